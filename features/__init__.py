@@ -1,0 +1,1 @@
+"""Events in, numbers out: formats, text, the Redis store and the graph."""

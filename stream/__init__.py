@@ -1,0 +1,1 @@
+"""The moderator, Kafka input and output, the Faust app and its metrics."""
