@@ -1,0 +1,7 @@
+"""Records of any supported form, read into columns."""
+
+from .batch import PLATFORMS, Change, Events, Posts
+from .mapping import FieldMap
+from .reader import Reader
+
+__all__ = ["PLATFORMS", "Change", "Events", "FieldMap", "Posts", "Reader"]

@@ -1,0 +1,1 @@
+"""Authors' state in Redis. Only `connection` and `store` import the Redis client."""
