@@ -1,7 +1,8 @@
 """Labelled rows, from a user's file or a public set, with their classes settled."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -19,7 +20,7 @@ Indices = NDArray[np.intp]
 MAX_CLASSES = 100
 _BENIGN = re.compile(
     r"normal|none|neither|benign|ok|okay|clean|neutral|safe|fine|good|harmless|civil|ham|allow(ed)?"
-    r"|approved?|accept(ed|able)?|keep|kept|no|false|(not|non|no)[ _-].+"
+    r"|approved?|accept(ed|able)?|keep|kept|no|false|not|(not|non|no)[ _-].+"
     r"|(not|non)(toxic|abus|hate|offens|spam|sexis|racis|misogyn|bully|sarcas|iron).*"
 )
 
@@ -32,6 +33,7 @@ class Labelled:
     rows: pl.DataFrame
     classes: tuple[str, ...]  # The benign class comes first.
     skipped: Skipped = field(default_factory=Skipped)
+    columns: Mapping[str, str] = field(default_factory=dict)  # A file's own name for each.
 
     def __len__(self) -> int:
         return self.rows.height
@@ -77,14 +79,16 @@ def read_labelled(
     path: Path, columns: Columns | None = None, benign: str | None = None, hint: str | None = None
 ) -> Labelled:
     """A user's file. `hint` is a model's benign class, taken if the file has it."""
-    skipped = Skipped()
-    chunks = read_table(path, skipped, columns, labelled=True)
-    return settle(str(path), pl.concat(chunks, how="diagonal"), skipped, benign, hint)
+    skipped, found = Skipped(), {}
+    chunks = read_table(path, skipped, columns, labelled=True, found=found)
+    data = settle(str(path), pl.concat(chunks, how="diagonal"), skipped, benign, hint)
+    return replace(data, columns=found)
 
 
 def fold(label: str) -> str:
     """One spelling for labels that differ in case or spaces, or as 1 and 1.0 do."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(label.casefold().split()))
+    words = unicodedata.normalize("NFKC", label).casefold().split()
+    return re.sub(r"^(-?\d+)[.,]0+$|(?<=\w)\.$", r"\1", " ".join(words))
 
 
 def settle(
@@ -92,8 +96,10 @@ def settle(
 ) -> Labelled:
     """Drops and counts what cannot be learned from, folds the labels and finds the benign one."""
     unusable = {"no label": pl.col("label").is_null()}
-    if not any(column in STORE_FEATURES or column.startswith(METADATA) for column in rows.columns):
-        unusable["no text"] = pl.col("text").str.strip_chars() == ""
+    blank = pl.col("text").str.strip_chars() == ""
+    features = any(name in STORE_FEATURES or name.startswith(METADATA) for name in rows.columns)
+    if not (features and rows.select(blank.all()).item()):
+        unusable["no text"] = blank
     if "weight" in rows.columns:
         rows = rows.with_columns(pl.col("weight").fill_null(1.0))
         usable = pl.col("weight").is_finite() & (pl.col("weight") > 0)
@@ -120,7 +126,10 @@ def settle(
         _typed(rows, column, skipped.unit) for column in rows if column.name.startswith(METADATA)
     )
     classes = sorted(set(folded.values()))
-    first = _benign_class(classes, benign, hint)
+    try:
+        first = _benign_class(classes, benign, hint)
+    except DataError as error:
+        raise DataError("; ".join([str(error), *skipped.messages()])) from None
     return Labelled(name, rows, (first, *(c for c in classes if c != first)), skipped)
 
 

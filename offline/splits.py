@@ -1,6 +1,6 @@
 """Splits that keep an author on one side, and never let a text appear on both."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +19,14 @@ class Split:
     held: Indices
     by: By
     copies: int  # Held-out authors' rows that are on neither side, because the text is in `kept`.
+
+    def checked(self, name: str) -> "Split":
+        if not len(self.held) or not len(self.kept):
+            raise DataError(
+                f"{name} has too few different authors or texts to hold some out: "
+                "try a larger share, or --split random"
+            )
+        return self
 
     def describe(self) -> str:
         how = {"author": "by author", "text": "at random, copies together", "row": "at random"}
@@ -39,6 +47,17 @@ def folds(data: Labelled, count: int, seed: int, by: By = "author") -> Iterator[
     keys = _Keys(data, by)
     fold = (keys.positions(seed, keys.sizes > 0)[keys.groups] * count).astype(int)
     return (keys.split(fold == number) for number in np.unique(fold))
+
+
+def sample(data: Labelled, rows: int, seed: int) -> Split:
+    """Keeps this many rows, drawn at random, and holds out all the others."""
+    return _Keys(data, "text").split(np.random.default_rng(seed).permutation(len(data)) >= rows)
+
+
+def together(parts: Sequence[Split]) -> Split:
+    """All that some folds hold out, to describe as one."""
+    held = np.concatenate([part.held for part in parts])
+    return Split(held[:0], held, parts[0].by, sum(part.copies for part in parts))
 
 
 def validation(data: Labelled, share: float, seed: int, by: By = "author") -> Split:
@@ -63,7 +82,7 @@ def text_keys(data: Labelled) -> pl.Series:
     """Texts as they count for being copies: case, spacing, links and @names aside."""
     text = data.rows["text"].str.to_lowercase()
     text = text.str.replace_all(r"^rt @\w+:?|@\w+|https?://\S+|[\s[:punct:]]+", "")
-    return text.replace("", None).hash().zip_with(text != "", pl.Series([None], dtype=pl.UInt64))
+    return text.hash().set(text == "", None)
 
 
 def _codes(keys: pl.Series) -> Indices:

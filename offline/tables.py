@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +12,7 @@ from ..features import catalogue
 from ..features.errors import DataError
 from .table_files import ROW, Skipped, read_chunks
 
-__all__ = ["METADATA", "ROW", "STORE_FEATURES", "Columns", "Skipped", "read_table"]
+__all__ = ["METADATA", "ROW", "STORE_FEATURES", "Columns", "Skipped", "read_table", "text_column"]
 
 METADATA = "metadata."
 # Tweet features are always worked out from the text, so a table's own are not read.
@@ -28,6 +29,7 @@ USUAL_NAMES = {
     "created_at": "createdat timestamp datetime date time",
     "weight": "weight sampleweight",
 }
+_COUNTS = ("followers", "following", "posts", "likes", "lists")
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null"]
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
@@ -43,29 +45,40 @@ class Columns:
 
 
 def read_table(
-    path: Path, skipped: Skipped, columns: Columns | None = None, labelled: bool = False
+    path: Path,
+    skipped: Skipped,
+    columns: Columns | None = None,
+    labelled: bool = False,
+    found: dict[str, str] | None = None,
 ) -> Iterator[pl.DataFrame]:
     """A CSV, TSV, JSON Lines, Parquet or plain-lines file in chunks, in order.
 
     Each chunk has `ROW`, `id` (the row's place, failing one of its own) and `text` (never null).
     Where the file has them, it also has `label`, `author_id`, `created_at` and `metadata.NAME` as
-    text, and `weight` and the `STORE_FEATURES` as numbers. Unusable rows go to `skipped`.
+    text, and `weight` and the `STORE_FEATURES` as numbers. Unusable rows go to `skipped`, and
+    the file's own name for each column to `found`.
     """
     columns = columns or Columns()
     needed = ("text", "label") if labelled else ("text",)
-    found: dict[str, str] = {}
+    found = {} if found is None else found
     for chunk in read_chunks(path, lambda cells: _header_score(cells, columns), skipped):
         names = [name for name in chunk.columns if name != ROW]
         first = not found
         # JSON Lines may bring a key late, but a role never moves to another column.
-        found = _find(names, columns) | found
+        for role, name in _find(names, columns).items():
+            if labelled or role not in ("label", "weight"):
+                found.setdefault(role, name)
         if first:
             _require(path, names, found, columns, needed)
-        if not labelled:
-            found = {role: name for role, name in found.items() if role not in ("label", "weight")}
         yield _standard(chunk, found, skipped)
     if not found:
         raise DataError("; ".join([f"{path} has no usable rows", *skipped.messages()]))
+
+
+@lru_cache
+def text_column(names: tuple[str, ...]) -> str | None:
+    """Which of these columns holds the text, going by its usual names."""
+    return _find(names, Columns()).get("text")
 
 
 def _key(name: str) -> str:
@@ -135,15 +148,24 @@ def _standard(chunk: pl.DataFrame, found: dict[str, str], skipped: Skipped) -> p
             table = table.with_columns(pl.col(role).cast(pl.Float32).fill_nan(None))
             continue
         cell = _cell(pl.col(role)).replace({"None": None, "-": None})
-        bad = cell.is_not_null() & number(cell).is_null()
+        value = _count(cell) if role in _COUNTS else number(cell)
+        bad = cell.is_not_null() & value.is_null()
         skipped.add(f"{found[role]!r} is not a plain number", table.filter(bad)[ROW].to_list())
-        table = table.filter(~bad).with_columns(number(cell).cast(pl.Float32).alias(role))
+        table = table.filter(~bad).with_columns(value.cast(pl.Float32).alias(role))
     return table
 
 
 def _cell(column: pl.Expr) -> pl.Expr:
     text = column.cast(pl.String).str.strip_chars()
     return pl.when(~text.str.to_lowercase().is_in(_MISSING)).then(text)
+
+
+def _count(cell: pl.Expr) -> pl.Expr:
+    """A count has no fraction, so "1,234" and "1.234" are thousands. "15.000" could be 15."""
+    grouped = cell.str.contains(r"^[1-9]\d{0,2}([,.'\s]\d{3})+$")
+    doubtful = cell.str.contains(r"^[1-9]\d{0,2}\.000$")
+    plain = pl.when(grouped).then(cell.str.replace_all(r"\D", "")).otherwise(cell)
+    return pl.when(~doubtful).then(number(plain))
 
 
 def number(cell: pl.Expr) -> pl.Expr:

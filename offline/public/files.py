@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import http.client
-import os
 import shutil
 import sys
 import tempfile
@@ -13,12 +12,9 @@ from functools import cache
 from pathlib import Path
 
 from ...features.errors import DataError
+from ...stream.servers import cache_folder
 
 MIRROR = "https://raw.githubusercontent.com"
-
-
-def cache_dir() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "modstream"
 
 
 @cache
@@ -34,7 +30,7 @@ class Files:
 
     data_dir: Path | None = None
     mirror: str = MIRROR
-    downloads: Path = field(default_factory=lambda: cache_dir() / "data")
+    downloads: Path = field(default_factory=lambda: cache_folder() / "data")
 
     def __call__(self, name: str) -> Path:
         path = (self.data_dir or self.downloads) / name

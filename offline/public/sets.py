@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ...features.errors import DataError
@@ -74,3 +75,11 @@ def load(
     if data in SETS:
         return load_set(data, files, benign)
     raise DataError(f"{data} is neither a file nor a public set ({', '.join(SETS)})")
+
+
+def official_split(data: Labelled) -> tuple[Labelled, Labelled | None]:
+    """The rows to learn from, and the set's own test rows if it has both."""
+    test = (data.rows["split"] == "test").to_numpy() if "split" in data.rows else np.zeros(1, bool)
+    if test.all() or not test.any():
+        return data, None
+    return data.take(np.flatnonzero(~test)), data.take(np.flatnonzero(test))

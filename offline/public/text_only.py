@@ -60,10 +60,13 @@ def hatexplain(files: Files) -> pl.DataFrame:
 
 
 def dynahate(files: Files) -> pl.DataFrame:
-    parts = {"test_2000": "test", "dev_500": "validation"}
-    parts |= {f"train_20000_rs{sample}": "train" for sample in range(1, 11)}
-    rows = _parts(files, "dynahate/{}.csv", parts).unique("text", keep="first", maintain_order=True)
-    return rows.select("text", _binary("label", "not hate", "hate"), "split")
+    """Overlapping samples of one set. Each row names its official split, whatever its file."""
+    samples = ("test_2000", "dev_500", *(f"train_20000_rs{number}" for number in range(1, 11)))
+    rows = pl.concat(read_strings(files(f"dynahate/{sample}.csv")) for sample in samples)
+    rows = rows.unique("text", keep="first", maintain_order=True)
+    return rows.select(
+        "text", _binary("label", "not hate", "hate"), pl.col("split").replace(_SPLITS)
+    )
 
 
 def measuring_hate_speech(files: Files) -> pl.DataFrame:

@@ -1,0 +1,53 @@
+"""Where training starts, and how it runs, when the user does not say."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from ...model.bundle import DEFAULT, Bundle
+from ..labelled import Labelled, fold
+from .progress import Progress
+from .settings import Settings
+from .trainer import Recipe
+
+HIDDEN = 0.1
+
+
+def default_recipe(
+    data: Labelled, base: Bundle | None, from_scratch: bool, device: str, seed: int
+) -> Recipe:
+    """Starts from `base` or else the shipped model, unless that has seen the data."""
+    shipped = base or Bundle.load(DEFAULT)
+    if not base and not from_scratch and data.name in shipped.info.get("trained_on", ()):
+        Progress().say(f"the shipped model has seen {data.name}, so training starts from scratch")
+        from_scratch = True
+    settings = (scratch_settings if from_scratch else tuning_settings)(len(data))
+    settings = replace(settings, device=choose_device(device), seed=seed)
+    if from_scratch:
+        return Recipe(settings, lexicons=shipped.lexicons, hidden=HIDDEN)
+    return Recipe(settings, shipped, encoder=shipped.config.encoder or "gru", hidden=HIDDEN)
+
+
+def scratch_settings(rows: int) -> Settings:
+    # About a hundred steps an epoch or more, up to the paper's batch of 512.
+    return Settings(batch=int(2 ** np.clip(np.floor(np.log2(rows / 100)), 5, 9)))
+
+
+def tuning_settings(rows: int) -> Settings:
+    return scratch_settings(rows)
+
+
+def in_classes_of(base: Bundle, data: Labelled) -> Labelled:
+    """The data under the model's own classes if it has no others, so that one can replace it."""
+    own = {fold(name): name for name in (base.benign, *base.classes)}
+    if data.benign != fold(base.benign) or not set(data.classes) <= set(own):
+        return data
+    rows = data.rows.with_columns(data.rows["label"].replace(own))
+    return replace(data, rows=rows, classes=tuple(own.values()))
+
+
+def choose_device(name: str) -> str:
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    return name
