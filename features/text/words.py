@@ -1,0 +1,158 @@
+"""Reading one word: as it stands if the model knows it, and otherwise repaired."""
+
+from ..jit import inner
+from .characters import (
+    ACCENTED,
+    DIGIT,
+    LETTER,
+    SIGN,
+    TWIN,
+    UPPER,
+    code_of,
+    in_word,
+    kind_of,
+    latin_of,
+    script_of,
+)
+from .dictionary import NATIVE, OFFENSIVE, SHARED, Dictionary, find, hash_of
+from .disguises import APOSTROPHE, IMPOSSIBLE, emit_split, split, take, unmask, untypo
+from .tape import (
+    ALIEN,
+    HAS_ACCENT,
+    LEET,
+    LONGEST_RUN,
+    LONGEST_WORD,
+    NUMBER,
+    TITLE,
+    WORD,
+    Tape,
+    emit,
+    spell,
+)
+
+_STAR, _BANG, _AT = map(ord, "*!@")
+_VOWELS = tuple(map(ord, "aeiouy"))
+_TWO_COMMON_WORDS = 2_200  # the cost of a split that needs no hashtag to be believed
+
+
+@inner
+def end_of_word(tape: Tape, at: int) -> int:
+    cells = tape.cells
+    while in_word(cells[at]) or (code_of(cells[at]) == APOSTROPHE and in_word(cells[at + 1])):
+        at += 1
+    return at
+
+
+@inner
+def style_of(tape: Tape, start: int, stop: int) -> int:
+    style = WORD
+    if tape.cells[start] & UPPER and stop - start > 1 and not tape.cells[start + 1] & UPPER:
+        style |= TITLE
+    for at in range(start, stop):
+        if tape.cells[at] & ACCENTED:
+            style |= HAS_ACCENT
+    return style
+
+
+@inner
+def read_word(tape: Tape, known: Dictionary, start: int, stop: int, in_hashtag: bool) -> None:
+    size = take(tape, start, stop, False)
+    style = style_of(tape, start, stop)
+    digits, readable, twins, same = 0, 0, 0, 0
+    for at in range(size):
+        cell = tape.cells[tape.sources[at]]
+        digits += kind_of(cell) == DIGIT
+        readable += kind_of(cell) == LETTER and known.scripts[script_of(cell)]
+        twins += cell & TWIN != 0
+        same += tape.word[at] == tape.word[0]
+    entry = find(known.slots, hash_of(tape.word, 0, size))
+    if entry >= 0 and readable:
+        emit(tape, entry, start, stop, style)
+        return
+
+    leading = 0
+    while leading < size and kind_of(tape.cells[tape.sources[leading]]) == DIGIT:
+        leading += 1
+    if leading == digits > 0 and size - digits <= 2:
+        # A number, perhaps with a unit: 10am, 1st. After "1d10t", "4" and "1s" are words too.
+        entry = unmask(tape, known, start, stop)
+        common = entry >= 0 and tape.counters[LEET] and known.ranks[entry] <= 300
+        if common or (entry >= 0 and digits < size and known.flags[entry] & OFFENSIVE):
+            emit(tape, entry, start, stop, style)
+        else:
+            emit(tape, NUMBER, start, stop, 0)
+        return
+    if not readable and twins + digits < size:
+        emit(tape, spell(tape, 0, size, 2), start, stop, style | ALIEN)
+        return
+    if same == size > 2 and tape.word[0] not in _VOWELS:  # "kkk" and "www" are not stretched
+        entry = find(known.slots, hash_of(tape.word, 0, 3))
+        emit(tape, entry if entry >= 0 else spell(tape, 0, size, 3), start, stop, style)
+        return
+
+    entry = unmask(tape, known, start, stop)
+    if entry >= 0:
+        tape.counters[LEET] |= digits > 0
+        emit(tape, entry, start, stop, style)
+        return
+    # A capital marks a name, which is left alone: Dickson, Pratt.
+    if readable and size >= 4 and (in_hashtag or not style & TITLE):
+        take(tape, start, stop, known.scripts[0])
+        entry = untypo(tape, known, size) if size <= LONGEST_WORD and not digits else -1
+        if entry >= 0:
+            emit(tape, entry, start, stop, style)
+            return
+        cost = split(tape, known, size, False) if size < LONGEST_RUN else IMPOSSIBLE
+        believable = max(_TWO_COMMON_WORDS, (400 if in_hashtag else 250) * size)
+        if cost <= believable and (in_hashtag or size >= 5):
+            emit_split(tape, size)
+            return
+    take(tape, start, stop, readable > 0 and not digits and known.scripts[0])
+    emit(tape, spell(tape, 0, size, 2), start, stop, style if readable else style | ALIEN)
+
+
+@inner
+def is_letter_sign(cell: int) -> bool:
+    """Whether this is a sign that people write for a letter, as in a$$, sh!t and f*ck."""
+    return kind_of(cell) == SIGN and (latin_of(cell) != code_of(cell) or code_of(cell) == _STAR)
+
+
+@inner
+def read_signed_word(tape: Tape, known: Dictionary, start: int) -> int:
+    """Reads a word with signs for letters at `start`. Returns its end, or else `start`."""
+    cells, stop, letters = tape.cells, start, 0
+    while stop - start < LONGEST_WORD and (in_word(cells[stop]) or is_letter_sign(cells[stop])):
+        letters += kind_of(cells[stop]) == LETTER
+        stop += 1
+    while stop > start and code_of(cells[stop - 1]) == _BANG:
+        stop -= 1
+    signs = 0
+    for at in range(start, stop):
+        signs += kind_of(cells[at]) == SIGN
+    if not letters or not signs or stop - start < 3 or in_word(cells[stop]):
+        return start
+    entry = unmask(tape, known, start, stop)
+    if entry < 0:
+        return start
+    if not known.flags[entry] & OFFENSIVE:
+        # Most signs are just signs: "@lex" is an account, and "$10s" is money.
+        mention = code_of(cells[start]) == _AT and known.ranks[entry] > 300
+        if mention or letters < 2 or not known.flags[entry] & (NATIVE | SHARED):
+            return start
+    tape.counters[LEET] = 1
+    emit(tape, entry, start, stop, WORD)
+    return stop
+
+
+@inner
+def read_hashtag(tape: Tape, known: Dictionary, start: int, stop: int) -> None:
+    """Reads a hashtag's words, cut at its capitals if it is not a known word as a whole."""
+    cells = tape.cells
+    if find(known.slots, hash_of(tape.word, 0, take(tape, start, stop, False))) < 0:
+        for at in range(start + 1, stop):
+            after_small = kind_of(cells[at - 1]) == LETTER and not cells[at - 1] & UPPER
+            before_small = kind_of(cells[at + 1]) == LETTER and not cells[at + 1] & UPPER
+            if cells[at] & UPPER and (after_small or (before_small and cells[at - 1] & UPPER)):
+                read_word(tape, known, start, at, True)
+                start = at
+    read_word(tape, known, start, stop, True)
