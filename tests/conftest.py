@@ -42,3 +42,21 @@ def cluster_url():
 def name():
     """A fresh name for a namespace, group or topic."""
     return f"t{uuid.uuid4().hex[:10]}"
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """A bundle's folder. "idiot", "stupid" and "moron" are flagged, and "dumb" is for review."""
+    from tests.tiny import tiny_bundle
+
+    folder = tmp_path_factory.mktemp("model") / "tiny"
+    tiny_bundle().save(folder)
+    return folder
+
+
+@pytest.fixture
+def pipeline(brokers, redis_url, name, tmp_path, tiny_model):
+    from tests.pipeline import Pipeline
+
+    with Pipeline(brokers, redis_url, name, tmp_path, tiny_model) as pipeline:
+        yield pipeline

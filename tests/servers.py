@@ -78,7 +78,6 @@ def kafka_server(settings=None):
         try:
             admin = AdminClient({"bootstrap.servers": f"127.0.0.1:{port}", "log_level": 0})
             wait_until(lambda: admin.list_topics(timeout=60).brokers, what="Kafka's start")
-            del admin
             yield server
         finally:
             server.stop()

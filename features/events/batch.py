@@ -1,7 +1,7 @@
 """What a batch of records says: posts as columns, changes of state, notices and refusals."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -15,6 +15,19 @@ PLATFORMS = ("plain", "x", "bluesky")
 # Followers, following, posts, likes, lists, verified and creation time, unchecked. None is unknown.
 Profile = tuple[Any, Any, Any, Any, Any, Any, Any]
 Kind = Literal["follow", "unfollow", "delete", "delete_account", "profile"]
+
+
+class Source(NamedTuple):
+    """Where each record of a batch lies. A recreated topic has a new id."""
+
+    topic_id: str
+    partitions: Sequence[int]
+    offsets: Sequence[int]
+    topic: str = ""
+
+    def place(self, record: int) -> Document:
+        partition, offset = self.partitions[record], self.offsets[record]
+        return {"topic": self.topic, "partition": partition, "offset": offset}
 
 
 class Posts(NamedTuple):

@@ -18,6 +18,7 @@ Record = bytes | Document | None
 @dataclass(frozen=True)
 class Reader:
     mapping: FieldMap = field(default_factory=FieldMap)
+    refusal: BadRecord | None = None  # makes every record a dead letter
 
     def read(self, records: Iterable[Record], arrived: Iterable[float]) -> Events:
         """`arrived` is when each record reached Kafka: the time of an event that gives none."""
@@ -25,6 +26,8 @@ class Reader:
         mapped = bool(mapping.fields or mapping.types)
         for index, (record, time) in enumerate(zip(records, arrived, strict=False)):
             events.begin(index, time)
+            if self.refusal:
+                events.refuse(self.refusal)
             try:
                 document = record if isinstance(record, dict) else _decode(record, events)
                 if document is None:
@@ -35,7 +38,7 @@ class Reader:
                 if mapped:
                     plain.read(mapping.apply(document), events)
                 else:
-                    _form(document)(document, events)
+                    form(document)(document, events)
             except BadRecord as error:
                 events.fail(error)
         return events
@@ -69,7 +72,7 @@ def _keep(kept: Document, index: int, events: Events) -> None:
         events.refuse(error)
 
 
-def _form(document: Document) -> Form:
+def form(document: Document) -> Form:
     if "text" in document or "full_text" in document:
         if "id_str" in document or "full_text" in document:
             return x_v1.read_tweet

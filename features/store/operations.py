@@ -162,7 +162,7 @@ def _changes(changes: Sequence[Change]) -> tuple[Operations, NDArray[np.intp]]:
     follow = np.flatnonzero(((kind == "follow") | (kind == "unfollow")) & (account != subject))
     erase, seen = np.flatnonzero(kind == "delete_account"), np.flatnonzero(kind == "profile")
     flags = Flag.FOLLOW.value + (kind[follow] == "unfollow") * Flag.OFF.value
-    values = profile_values([changes[row].profile for row in seen])
+    values = profile_values([changes[row].profile for row in seen.tolist()])
     parts = [
         edges(account[follow], subject[follow], flags=flags, time=time[follow], link=link[follow]),
         make(Op.ERASE, account[erase], peer=account[erase], time=time[erase]),
@@ -173,7 +173,7 @@ def _changes(changes: Sequence[Change]) -> tuple[Operations, NDArray[np.intp]]:
 
 def profile_values(profiles: Sequence[Profile | None]) -> NDArray[np.float32]:
     """PROFILE's values. Whatever cannot be right is unknown."""
-    cells = list(chain.from_iterable([profile or _NO_PROFILE for profile in profiles]))
+    cells: list[Any] = list(chain.from_iterable([profile or _NO_PROFILE for profile in profiles]))
     cells[6::7] = [time and time.timestamp() / DAY for time in map(moment, cells[6::7])]
     try:
         values = np.fromiter(cells, np.float64, len(cells))

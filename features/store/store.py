@@ -1,16 +1,16 @@
 """Applies a batch to Redis in event order, in one round trip."""
 
 import re
-from collections.abc import Iterator, Sequence
-from importlib.resources import files
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
 from ..errors import ModstreamError
-from ..events import Events
+from ..events import Events, Source
 from . import layout
 from .connection import Connection
 from .layout import DIGEST, LINK, Digests, Layout
@@ -22,14 +22,6 @@ OPERATIONS_A_CALL = 2_000  # about 10 ms, during which Redis serves nobody else
 Replies = tuple[NDArray[np.void], NDArray[np.uint32], NDArray[np.void]]
 
 
-class Source(NamedTuple):
-    """Where each record of a batch lies. A recreated topic has a new id."""
-
-    topic_id: str
-    partitions: Sequence[int]
-    offsets: Sequence[int]
-
-
 def _script() -> str:
     numbers = {name: value for name, value in vars(layout).items() if type(value) is int}
     numbers |= {member.name: member.value for member in (*Op, *Flag)}
@@ -38,7 +30,7 @@ def _script() -> str:
     for name, field in {"PROFILE": "p", "HISTORY": "h", "COUNTS": "n", "CENTRALITY": "c"}.items():
         escaped = "".join(f"\\{byte}" for byte in UNSEEN[field].tobytes())
         lines.append(f"local NO_{name} = '{escaped}'")
-    return " ".join(lines) + " " + (files(__package__) / "apply.lua").read_text("utf-8")
+    return " ".join(lines) + " " + Path(__file__).with_name("apply.lua").read_text("utf-8")
 
 
 SCRIPT = _script()
@@ -64,11 +56,11 @@ class Store:
                 f"the namespace {namespace!r} is empty or has a space or one of {{}}*?[]\\"
             )
         self.connection, self.read_only = connection, read_only
-        self.losses = 0  # how often Redis was found to have lost its data
+        self.on_loss: Callable[[], None] = lambda: None  # Redis was found without its data
         self._key = f"{namespace}:layout"
         (stored,) = connection.pipeline([("GET", self._key)])
         self.is_new = stored is None
-        self._settings = (
+        self._settings: dict[str, Any] = (
             orjson.loads(stored)
             if stored
             else {"version": layout.VERSION, "buckets": layout.BUCKETS}
@@ -76,7 +68,7 @@ class Store:
         if self._settings["version"] != layout.VERSION:
             raise ModstreamError(f"the state in {namespace!r} was written by a newer modstream")
         self.layout = Layout(namespace, self._settings["buckets"])
-        if classes and not read_only:
+        if classes:
             recorded = self._settings.setdefault("classes", sorted(classes))
             if recorded != sorted(classes):
                 raise ModstreamError(
@@ -138,7 +130,7 @@ class Store:
                 start = end
         replies = self.connection.evaluate(SCRIPT, calls)
         if not self.read_only and any(reply[3] for reply in replies):
-            self.losses += 1
+            self.on_loss()
             self._create()
 
         op, wanted = sent["op"], sent["flags"] & Flag.REPLY.value > 0

@@ -1,0 +1,1 @@
+"""The demo: sample posts through the real worker, shown live."""

@@ -1,0 +1,70 @@
+"""Gets every batch judged: waits out outages, and isolates a record that breaks a batch."""
+
+import logging
+import traceback
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..features.errors import BadRecord, ModstreamError, Unavailable
+from ..features.events import Reader
+from .health import Health
+from .inlet import Batch
+from .moderator import Moderator, Outcome
+
+log = logging.getLogger(__name__)
+
+_CANARY = b'{"id": "canary", "text": "a plain sentence", "author_id": "1", "mentions": ["2"]}'
+
+
+@dataclass
+class Judge:
+    moderator: Moderator  # replaced between batches, when the model or the policy changes
+    health: Health
+
+    def warm_up(self) -> None:
+        """Judges a post that is known to be good, without touching state."""
+        replace(self.moderator, store=None, reader=Reader()).moderate([_CANARY], [0.0])
+
+    def judge(self, batch: Batch) -> list[tuple[Batch, Outcome]]:
+        """The batch's outcome, or those of its parts, in order."""
+        outcome = self.health.persist("judging", lambda: self._attempt(batch))
+        if outcome:
+            return [(batch, outcome)]
+        first, second = batch.halves()
+        return self.judge(first) + self.judge(second)
+
+    def _attempt(self, batch: Batch) -> Outcome | None:
+        """None if one of the batch's records breaks it."""
+        moderator, failure = self.moderator, None
+        # A lone record gets a second try, lest a passing fault be blamed on it.
+        for _ in range(1 if len(batch.values) > 1 else 2):
+            try:
+                return moderator.moderate(batch.values, batch.arrived, batch.source)
+            except Unavailable:
+                raise
+            except Exception as error:
+                failure = _describe(error)
+            try:
+                self.warm_up()
+            except Exception as error:
+                raise Unavailable(f"the model fails on every post: {_describe(error)}") from None
+        if len(batch.values) > 1:
+            return None
+        log.error("the record at %s breaks its batch: %s", batch.source.place(0), failure)
+        return self._refuse(moderator, batch, BadRecord("processing_failed", str(failure)))
+
+    def _refuse(self, moderator: Moderator, batch: Batch, error: BadRecord) -> Outcome:
+        # Only its posts' ids are taken, for their `unscored` verdicts: if the reader can do that.
+        refusing = replace(moderator, store=None, reader=replace(moderator.reader, refusal=error))
+        try:
+            return refusing.moderate(batch.values, batch.arrived, batch.source)
+        except Exception:
+            return refusing.moderate([None], batch.arrived, batch.source)
+
+
+def _describe(error: Exception) -> str:
+    """An unexpected error's message may quote a post, so only its type and place are given."""
+    if isinstance(error, ModstreamError):
+        return str(error)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} in {Path(frame.filename).name}:{frame.lineno}"
