@@ -145,7 +145,8 @@ class Pipeline:
         return [message for messages in self.cluster.scan(topic) for message in messages]
 
     def events(self):
-        return [json.loads(message.value()) for message in self.messages(self.topics.output)]
+        events = [json.loads(message.value()) for message in self.messages(self.topics.output)]
+        return sorted(events, key=lambda event: event["scored_at"])
 
     def lag(self):
         topic = self.topics.input
