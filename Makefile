@@ -15,8 +15,8 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
 
-bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks.pipeline $(ARGS)
+bench: .venv/bench/installed
+	.venv/bench/bin/python -m benchmarks.pipeline $(ARGS)
 
 faults: .venv/installed-dev
 	$(BIN)/python -m tests.faults.suite $(ARGS)
@@ -32,6 +32,12 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --python $(BIN)/python --editable .
 	touch $@
 
-.venv/installed-%: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python --editable '.[$*]'
+.venv/installed-dev: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --python $(BIN)/python --editable '.[dev]'
+	touch $@
+
+# The peers hold some libraries back, so they get an environment of their own.
+.venv/bench/installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --allow-existing --python $(BIN)/python .venv/bench
+	$(BIN)/uv pip install --python .venv/bench/bin/python --editable '.[bench]'
 	touch $@

@@ -13,7 +13,8 @@ from . import commands
 from .terminal import printable
 
 
-def build() -> Any:
+def build(wanted: str = "") -> Any:
+    """If `wanted` is a command with a module of its name, the others are not loaded."""
     app = typer.Typer(
         help="Streaming abuse detection: posts in on Kafka, labelled events out.",
         no_args_is_help=True,
@@ -22,8 +23,9 @@ def build() -> Any:
         pretty_exceptions_enable=False,
     )
     app.callback()(lambda: None)
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [wanted] if wanted in names else names:
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{name}").app)
     command = typer.main.get_command(app)
     _add_variables(command)
     return command
@@ -41,7 +43,7 @@ def _add_variables(command: Any) -> None:
 
 def main() -> None:
     try:
-        build()(prog_name="modstream")
+        build(*sys.argv[1:2])(prog_name="modstream")
     except BrokenPipeError:
         # The reader left, as `head` does. Python would complain again while it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

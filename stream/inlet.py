@@ -2,13 +2,13 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from confluent_kafka import OFFSET_BEGINNING, KafkaException, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
 
 from ..features.errors import ModstreamError, Unavailable
 from ..features.events import Source
@@ -42,7 +42,10 @@ class Batch:
 
 
 def place_group(cluster: Cluster, start: str | datetime) -> bool:
-    """Commits where a new group begins, so that a crash cannot move it. True if it was new."""
+    """Commits where a new group begins, so that a crash cannot move it.
+
+    True if the group has read before.
+    """
     topic = cluster.topics.input
     begins = cluster.committed(topic)
     is_new = not begins
@@ -58,7 +61,21 @@ def place_group(cluster: Cluster, start: str | datetime) -> bool:
     backlog = sum(max(0, end - max(first[p], begins.get(p, 0))) for p, end in ends.items())
     kind = f"new group {cluster.group}, from {start}" if is_new else f"group {cluster.group}"
     log.info("%s: a backlog of %s records in %s", kind, f"{backlog:,}", topic)
-    return is_new
+    # Offsets alone do not show it: a worker that started a moment earlier may have placed them.
+    return not is_new and any(offset != first.get(p) for p, offset in begins.items())
+
+
+def _still_due(messages: list[Message], assigned: Container[int]) -> list[Message]:
+    """What is left of a fetch during which partitions were taken away.
+
+    One that came straight back is read again from its committed offset. A watermark only tells a
+    replay from one batch to the next, so no record may stand twice in the same batch.
+    """
+    due: dict[tuple[int, int], Message] = {}
+    for message in messages:
+        if message.partition() in assigned:
+            due[message.partition(), message.offset()] = message
+    return [due[place] for place in sorted(due)]
 
 
 class Inlet:
@@ -74,12 +91,14 @@ class Inlet:
         self._expected: Offsets = {}
         self._confirmed: Offsets = {}
         self._reached: dict[int, float] = {}
+        self._revoked = False  # during the present fetch
 
     def open(self, drain: Callable[[], None]) -> None:
         """`drain` confirms what is in flight, before partitions go to another worker."""
 
         def revoked(_: object, partitions: list[TopicPartition]) -> None:
             drain()
+            self._revoked = True
             for partition in partitions:
                 for table in (self._expected, self._confirmed, self._reached):
                     table.pop(partition.partition, None)
@@ -106,10 +125,10 @@ class Inlet:
         if busy or fetched:
             fetched += self._consumer.consume(self.size - len(fetched), self._wait)
         messages = [message for message in fetched if message.error() is None]
-        for error in (m.error() for m in fetched if len(messages) < len(fetched) and m.error()):
-            if error.fatal() or "AUTHORIZATION" in error.name():
-                raise ModstreamError(f"Kafka: topic {self._topic!r}: {error.str()}")
-            log.warning("Kafka: %s", error.str())
+        if len(messages) < len(fetched):
+            self._heed([message.error() for message in fetched if message.error()])
+        if self._revoked:
+            messages, self._revoked = _still_due(messages, self._expected), False
         if not messages:
             return None
 
@@ -120,6 +139,12 @@ class Inlet:
         arrived = np.where((stamps > 0) & (stamps < now), stamps, now).tolist()
         source = Source(self._topic_id, partitions, offsets, self._topic)
         return Batch(messages, [m.value() for m in messages], arrived, source)
+
+    def _heed(self, errors: list[KafkaError]) -> None:
+        for error in errors:
+            if error.fatal() or "AUTHORIZATION" in error.name():
+                raise ModstreamError(f"Kafka: topic {self._topic!r}: {error.str()}")
+            log.warning("Kafka: %s", error.str())
 
     def _continues(self, partitions: list[int], offsets: list[int]) -> bool:
         """Looks into any jump in the offsets. False if the topic is not the one that it was."""

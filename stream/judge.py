@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +14,11 @@ from .moderator import Moderator, Outcome
 
 log = logging.getLogger(__name__)
 
-_CANARY = b'{"id": "canary", "text": "a plain sentence", "author_id": "1", "mentions": ["2"]}'
+# One is abusive, since the search for evidence is a part of the model too.
+_CANARIES = [
+    b'{"id": "1", "text": "%s", "author_id": "modstream-canary", "mentions": ["2"]}' % text
+    for text in (b"a plain sentence", b"you stupid idiot")
+]
 
 
 @dataclass
@@ -22,8 +27,10 @@ class Judge:
     health: Health
 
     def warm_up(self) -> None:
-        """Judges a post that is known to be good, without touching state."""
-        replace(self.moderator, store=None, reader=Reader()).moderate([_CANARY], [0.0])
+        """Judges posts that are known to be good, reading state but not changing it."""
+        if store := copy(self.moderator.store):
+            store.read_only = True
+        replace(self.moderator, store=store, reader=Reader()).moderate(_CANARIES, [0.0, 0.0])
 
     def judge(self, batch: Batch) -> list[tuple[Batch, Outcome]]:
         """The batch's outcome, or those of its parts, in order."""
@@ -46,8 +53,10 @@ class Judge:
                 failure = _describe(error)
             try:
                 self.warm_up()
+            except Unavailable:
+                raise
             except Exception as error:
-                raise Unavailable(f"the model fails on every post: {_describe(error)}") from None
+                raise Unavailable(f"judging fails on every post: {_describe(error)}") from None
         if len(batch.values) > 1:
             return None
         log.error("the record at %s breaks its batch: %s", batch.source.place(0), failure)

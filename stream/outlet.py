@@ -1,5 +1,6 @@
 """Writes to Kafka, and returns only once the brokers have confirmed every record."""
 
+import logging
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from . import verdicts
 from .health import Health, Stopped
 from .kafka import TIMEOUT_SECONDS, Cluster, Message
 from .verdicts import Output
+
+log = logging.getLogger(__name__)
 
 TRUNCATED = "truncated"  # the header of a dead letter that holds only the start of its record
 
@@ -38,6 +41,7 @@ class Outlet:
 
     def _open(self) -> None:
         self._producer = self._cluster.producer(on_delivery=self._failed)
+        self._broken = False
 
     def _failed(self, error: KafkaError, message: Message) -> None:
         self._failures[message.topic(), message.value()] = error
@@ -64,9 +68,7 @@ class Outlet:
 
     def _resend(self) -> None:
         """Sends again what was refused, and nothing else, lest an outage multiply the rest."""
-        if any(
-            error.fatal() or error.code() == KafkaError._FATAL for error in self._failures.values()
-        ):
+        if self._broken:
             self._open()
         refused, self._failures = self._failures, {}
         pending = [p for p in self._unsent if (p.topic, p.value) in refused]
@@ -106,12 +108,22 @@ class Outlet:
                     continue
                 except KafkaException as error:
                     self._failures[topic, value] = error.args[0]
+                    self._broken |= error.args[0].code() == KafkaError._FATAL
                 break
         self._flush()
 
+    def _unconfirmed(self) -> int:
+        try:
+            return self._producer.flush(1)
+        except KafkaException as error:
+            # A producer that broke for good says so once, and then fails each record that it holds.
+            log.warning("Kafka: %s", error.args[0].str())
+            self._broken = True
+            return len(self._producer)
+
     def _flush(self) -> None:
         health, began = self._health, time.monotonic()
-        while self._producer.flush(1):
+        while self._unconfirmed():
             waited = time.monotonic() - began
             late = Unavailable(f"Kafka at {self._cluster.brokers} does not confirm records")
             if health is None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..features.errors import ModstreamError
 from ..model import Classifier
-from ..model.registry import Registry
+from ..model.registry import Registry, same_classes
 from .judge import Judge
 from .metrics import Metrics
 from .policy import Policy
@@ -63,16 +63,14 @@ class Reloader:
         try:
             name = self._registry.current()
             if name != self._model.name:
-                model = Classifier(self._registry.load(name), self._device)
-                if (set(model.classes), model.benign) != (
-                    set(self._model.classes),
-                    self._model.benign,
-                ):
+                bundle = self._registry.load(name)
+                if not same_classes(bundle, self._model.bundle):
                     raise ModstreamError(f"the model {name} has other classes")
+                model = Classifier(bundle, self._device)
                 model.score(["a plain sentence"])  # Any first-call cost is paid here.
                 self._model = model
             self._complaints.pop("model", None)
-        except Exception as error:  # A registry's file system may raise anything.
+        except Exception as error:  # Whatever a new model does, the one in use goes on.
             self._refuse("model", error)
 
     def _refuse(self, what: str, error: Exception) -> None:

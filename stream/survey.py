@@ -1,6 +1,8 @@
 """What a sample of the input topic holds, and what a worker would make of it."""
 
+import math
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,15 +29,17 @@ class Survey:
     errors: Counter[str] = field(default_factory=Counter)
 
 
-def sample(cluster: Cluster, size: int) -> list[Message]:
-    """The newest records, drawn evenly from the partitions that have any."""
+def newest(cluster: Cluster, size: int) -> Iterator[Sequence[Message]]:
+    """About `size` of the newest records. Each partition gives by its share of the traffic."""
     topic = cluster.topics.input
     first, ends = cluster.offsets(topic, "earliest"), cluster.offsets(topic, "latest")
-    starts, left = {}, size
-    for done, partition in enumerate(sorted(ends, key=lambda p: ends[p] - first[p])):
-        taken = min(ends[partition] - first[partition], left // (len(ends) - done))
-        starts[partition], left = ends[partition] - taken, left - taken
-    return [message for messages in cluster.scan(topic, starts, ends) for message in messages]
+    total = max(1, sum(ends.values()) - sum(first.values()))
+    starts = {p: end - math.ceil((end - first[p]) * size / total) for p, end in ends.items()}
+    return cluster.scan(topic, starts, ends)
+
+
+def sample(cluster: Cluster, size: int) -> list[Message]:
+    return [message for messages in newest(cluster, size) for message in messages][:size]
 
 
 def survey(moderator: Moderator, messages: list[Message]) -> Survey:

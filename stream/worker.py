@@ -57,7 +57,7 @@ def run(
 
     cluster.connect()
     cluster.ensure(*cluster.topics)
-    if not place_group(cluster, settings.start) and store.is_new:
+    if place_group(cluster, settings.start) and store.is_new:
         lost_state()
     store.on_loss = lost_state
 

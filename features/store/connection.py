@@ -50,7 +50,7 @@ class Connection:
         """Turns the client's errors into ours."""
         try:
             yield
-        except (RedisError, RedisClusterException) as error:
+        except (RedisError, RedisClusterException, OSError) as error:
             # A failed pipeline's message quotes the command, which holds users' data.
             cause = str(error).rpartition("caused error: ")[2]
             if isinstance(error, ResponseError) and ("WRONGTYPE" in cause or "too short" in cause):
