@@ -1,6 +1,7 @@
 # Every target does its own set-up, into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+export UV_COMPILE_BYTECODE := 1
 
 .PHONY: demo test lint bench faults soak
 

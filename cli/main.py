@@ -10,7 +10,7 @@ import typer
 
 from ..features.errors import ModstreamError
 from . import commands
-from .terminal import printable
+from .terminal import complain
 
 
 def build(wanted: str = "") -> Any:
@@ -48,5 +48,9 @@ def main() -> None:
         # The reader left, as `head` does. Python would complain again while it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except (ModstreamError, OSError) as error:
-        sys.exit(f"modstream: {printable(str(error))}")
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)
+    except ModstreamError as error:
+        complain(str(error))
+        sys.exit(1)

@@ -40,7 +40,7 @@ async def serve(
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, pump.health.stopping.set)
-    host, port = http or ("127.0.0.1", 0)
+    host, port = http or ("127.0.0.1", 1)  # Faust checks the port even if it opens none.
     with (
         tempfile.TemporaryDirectory(prefix="modstream-") as folder,
         ThreadPoolExecutor(len(chores) + 1, "service") as services,

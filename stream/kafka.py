@@ -2,11 +2,11 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
@@ -139,24 +139,30 @@ class Cluster:
                 cause = self._complaint.str() if self._complaint else "no answer"
                 raise Unavailable(f"Kafka at {self.brokers}: {cause}")
 
-    def _answer(self, future: Any, question: str) -> Any:
+    def _answer(self, wait: Callable[[], Any], question: str) -> Any:
         try:
-            return future.result()
+            return wait()
         except KafkaException as error:
             cause = error.args[0].str()
             raise Unavailable(f"Kafka at {self.brokers}: {question}: {cause}") from error
         finally:
             self.admin.poll(0)  # or its errors would queue up
 
-    def _describe(self, topic: str) -> Any:
-        asked = self.admin.describe_topics(
-            TopicCollection([topic]), request_timeout=TIMEOUT_SECONDS
+    def _metadata(self, topic: str) -> Any:
+        return self._answer(
+            partial(self.admin.list_topics, topic, TIMEOUT_SECONDS), f"topic {topic!r}"
         )
-        return self._answer(asked[topic], f"topic {topic!r}")
+
+    def partitions(self, topic: str) -> list[int]:
+        found = self._metadata(topic).topics[topic]
+        if found.error:
+            cause = f"Kafka at {self.brokers}: topic {topic!r}: {found.error.str()}"
+            raise Unavailable(cause) from KafkaException(found.error)
+        return sorted(found.partitions)
 
     def exists(self, topic: str) -> bool:
         try:
-            return bool(self._describe(topic).partitions)
+            return bool(self.partitions(topic))
         except Unavailable as error:
             if _code(error) == KafkaError.UNKNOWN_TOPIC_OR_PART:
                 return False
@@ -164,7 +170,12 @@ class Cluster:
 
     def topic_id(self, topic: str) -> str:
         """Unlike the name, it changes when a topic is recreated. Kafka before 2.8 has none."""
-        id = self._describe(topic).topic_id
+        if str(self._metadata(topic).cluster_id).startswith("mockCluster"):
+            return topic  # The demo's broker has no controller to ask.
+        asked = self.admin.describe_topics(
+            TopicCollection([topic]), request_timeout=TIMEOUT_SECONDS
+        )
+        id = self._answer(asked[topic].result, f"topic {topic!r}").topic_id
         return str(id) if id.get_least_significant_bits() else topic
 
     def ensure(self, *topics: str) -> None:
@@ -172,7 +183,9 @@ class Cluster:
             new = NewTopic(topic, PARTITIONS, -1, config={"retention.ms": str(RETENTION_MS)})
             asked = self.admin.create_topics([new], request_timeout=2 * TIMEOUT_SECONDS)
             try:
-                self._answer(asked[topic], f"topic {topic!r} is missing and cannot be created")
+                self._answer(
+                    asked[topic].result, f"topic {topic!r} is missing and cannot be created"
+                )
                 log.info("created the topic %s, with seven days' retention", topic)
             except Unavailable as error:
                 if _code(error) != KafkaError.TOPIC_ALREADY_EXISTS:
@@ -192,21 +205,23 @@ class Cluster:
             spec = OffsetSpec.earliest() if at == "earliest" else OffsetSpec.latest()
         ends = self.offsets(topic, "latest") if isinstance(at, datetime) else {}
         asked = self.admin.list_offsets(
-            {TopicPartition(topic, p.id): spec for p in self._describe(topic).partitions},
+            {TopicPartition(topic, p): spec for p in self.partitions(topic)},
             isolation_level=IsolationLevel.READ_COMMITTED,
             request_timeout=TIMEOUT_SECONDS,
         )
-        found = {p.partition: self._answer(f, f"topic {topic!r}").offset for p, f in asked.items()}
+        found = {
+            p.partition: self._answer(f.result, f"topic {topic!r}").offset for p, f in asked.items()
+        }
         return {p: offset if offset >= 0 else ends.get(p, 0) for p, offset in found.items()}
 
     def committed(self, topic: str, group: str | None = None) -> Offsets:
         """The partitions for which the group has an offset."""
         group = group or self.group
-        wanted = [TopicPartition(topic, p.id) for p in self._describe(topic).partitions]
+        wanted = [TopicPartition(topic, p) for p in self.partitions(topic)]
         asked = self.admin.list_consumer_group_offsets(
             [ConsumerGroupTopicPartitions(group, wanted)], request_timeout=6 * TIMEOUT_SECONDS
         )
-        answer = self._answer(asked[group], f"group {group!r}")
+        answer = self._answer(asked[group].result, f"group {group!r}")
         return {p.partition: p.offset for p in answer.topic_partitions if p.offset >= 0}
 
     def commit(self, topic: str, offsets: Offsets, group: str | None = None) -> None:
@@ -216,7 +231,7 @@ class Cluster:
             [ConsumerGroupTopicPartitions(group, positions(topic, offsets))],
             request_timeout=6 * TIMEOUT_SECONDS,
         )
-        for partition in self._answer(asked[group], f"group {group!r}").topic_partitions:
+        for partition in self._answer(asked[group].result, f"group {group!r}").topic_partitions:
             if partition.error:
                 raise Unavailable(f"Kafka: group {group!r}: {partition.error.str()}")
 

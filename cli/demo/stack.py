@@ -28,7 +28,8 @@ class Stack:
 
     def check(self) -> None:
         if self.worker.poll() is not None:
-            raise ModstreamError(f"the worker stopped: {self.said().strip().splitlines()[-1:]}")
+            last = self.said().strip().rpartition("\n")[2].removeprefix("modstream: ")
+            raise ModstreamError(f"the worker stopped: {last}")
 
     def said(self) -> str:
         return os.pread(self.log.fileno(), 1 << 20, 0).decode(errors="replace")
