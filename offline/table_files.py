@@ -155,7 +155,9 @@ def _delimited(path: Path, header: HeaderScore, skipped: Skipped) -> Iterator[pl
     rows = _rows(path, line, separator, quoted, len(names), skipped)
     while chunk := list(islice(rows, CHUNK_ROWS)):
         numbers, cells = zip(*chunk, strict=True)
-        yield _frame(dict(zip(names, zip(*cells, strict=True), strict=True)), list(numbers))
+        frame = _frame(dict(zip(names, zip(*cells, strict=True), strict=True)), list(numbers))
+        # An apostrophe is how a cell that looks like a formula is kept as text.
+        yield frame.with_columns(pl.col(pl.String).str.replace(r"^'([=+@\t\r-])", "${1}"))
 
 
 def _plain_lines(path: Path) -> Iterator[pl.DataFrame]:

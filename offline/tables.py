@@ -12,7 +12,16 @@ from ..features import catalogue
 from ..features.errors import DataError
 from .table_files import ROW, Skipped, read_chunks
 
-__all__ = ["METADATA", "ROW", "STORE_FEATURES", "Columns", "Skipped", "read_table", "text_column"]
+__all__ = [
+    "METADATA",
+    "ROW",
+    "STORE_FEATURES",
+    "Columns",
+    "Skipped",
+    "column_key",
+    "read_table",
+    "text_column",
+]
 
 METADATA = "metadata."
 # Tweet features are always worked out from the text, so a table's own are not read.
@@ -81,22 +90,23 @@ def text_column(names: tuple[str, ...]) -> str | None:
     return _find(names, Columns()).get("text")
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
+    """A column's name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 def _find(names: Sequence[str], columns: Columns) -> dict[str, str]:
     """The file's name for each standard column that it has."""
-    by_key = {_key(name): name for name in reversed(names)}
+    by_key = {column_key(name): name for name in reversed(names)}
     asked = {"text": columns.text, "label": columns.label, "author_id": columns.author_id}
     asked |= {METADATA + name.removeprefix(METADATA): name for name in columns.metadata}
     found = {
-        role: name if name in names else by_key[_key(name)]
+        role: name if name in names else by_key[column_key(name)]
         for role, name in asked.items()
-        if name is not None and _key(name) in by_key
+        if name is not None and column_key(name) in by_key
     }
     usual = {role: keys.split() for role, keys in USUAL_NAMES.items() if not asked.get(role)}
-    for role, keys in (usual | {name: [_key(name)] for name in STORE_FEATURES}).items():
+    for role, keys in (usual | {name: [column_key(name)] for name in STORE_FEATURES}).items():
         free = (by_key[key] for key in keys if key in by_key and by_key[key] not in found.values())
         if name := next(free, None):
             found[role] = name
@@ -115,7 +125,7 @@ def _require(
 ) -> None:
     there = ", ".join(repr(name[:40]) for name in names[:40]) + (", ..." if names[40:] else "")
     for name in (asked.text, asked.label, asked.author_id, *asked.metadata):
-        if name is not None and _key(name) not in map(_key, names):
+        if name is not None and column_key(name) not in map(column_key, names):
             raise DataError(f"{path} has no column {name!r}. Its columns: {there}")
     for role in needed:
         if role not in found:

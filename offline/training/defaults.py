@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from ...model.bundle import DEFAULT, Bundle
+from ...model.torch_engine import find_device
 from ..labelled import Labelled, fold
 from .progress import Progress
 from .settings import Settings
@@ -23,7 +23,7 @@ def default_recipe(
         Progress().say(f"the shipped model has seen {data.name}, so training starts from scratch")
         from_scratch = True
     settings = (scratch_settings if from_scratch else tuning_settings)(len(data))
-    settings = replace(settings, device=choose_device(device), seed=seed)
+    settings = replace(settings, device=str(find_device(device)), seed=seed)
     if from_scratch:
         return Recipe(settings, lexicons=shipped.lexicons, hidden=HIDDEN)
     return Recipe(settings, shipped, encoder=shipped.config.encoder or "gru", hidden=HIDDEN)
@@ -31,11 +31,20 @@ def default_recipe(
 
 def scratch_settings(rows: int) -> Settings:
     # About a hundred steps an epoch or more, up to the paper's batch of 512.
-    return Settings(batch=int(2 ** np.clip(np.floor(np.log2(rows / 100)), 5, 9)))
+    batch = int(2 ** np.clip(np.floor(np.log2(rows / 100)), 5, 9))
+    return Settings(patience=3, batch=batch, rate=4e-3, embedding_rate=1.5e-3, average=1.0)
 
 
 def tuning_settings(rows: int) -> Settings:
     return scratch_settings(rows)
+
+
+def with_encoder(recipe: Recipe, encoder: str, strategy: str) -> Recipe:
+    settings = replace(recipe.settings, strategy=strategy)
+    if encoder != "gru":
+        # DISCo's encoders compute their padding, and the deep ones need a gentler rate.
+        settings = replace(settings, bucket=16, rate=1e-3)
+    return replace(recipe, settings=settings, encoder=encoder)
 
 
 def in_classes_of(base: Bundle, data: Labelled) -> Labelled:
@@ -45,9 +54,3 @@ def in_classes_of(base: Bundle, data: Labelled) -> Labelled:
         return data
     rows = data.rows.with_columns(data.rows["label"].replace(own))
     return replace(data, rows=rows, classes=tuple(own.values()))
-
-
-def choose_device(name: str) -> str:
-    if name == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    return name

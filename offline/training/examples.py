@@ -41,7 +41,9 @@ class Examples:
         self.inputs = None if inputs is None else place(inputs)
         self.targets = place(targets)
         self.weights = place(np.ones(len(targets)) if weights is None else weights / weights.mean())
-        self.lengths = batcher._tokens.lengths if batcher else np.zeros(len(targets), int)
+        self.lengths = batcher.lengths if batcher else np.zeros(len(targets), int)
+        # bfloat16 needs no loss scaling, which would read a value back from the GPU every step.
+        self._mixed = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         self._plain = copy.copy(batcher)  # For prediction, which reads each word as it is.
         if self._plain:
             self._plain.respell = 0
@@ -54,9 +56,7 @@ class Examples:
             tokens = batcher(batch.rows).to(self.device)
         if self.inputs is not None and output != "text":
             inputs = self.inputs[batch.on_device]
-        # bfloat16 needs no loss scaling, which would read a value back from the GPU every step.
-        mixed = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        with torch.autocast("cuda", torch.bfloat16, enabled=mixed):
+        with torch.autocast("cuda", torch.bfloat16, enabled=self._mixed):
             return network(tokens, inputs)
 
     def shuffled(

@@ -47,8 +47,8 @@ class Recipe:
     pooling: str | None = None  # None: the base's, or by the length of the texts.
     features: Sequence[str] | None = None  # The catalogue features to use. None: all that vary.
     own_metadata: bool = True
-    dropout: float = 0.3
-    respell: float = 0.03
+    dropout: float = 0.5
+    respell: float = 0.1
     hidden: float = 0.0  # The share of rows shown without their author's and platform's features.
     validation: float = 0.1
     split_by: splits.By = "author"
