@@ -5,13 +5,13 @@
 -- KEYS[1]: the bucket's marks. ARGV: the topic's id, the operations, and "1" to change nothing.
 
 local call, pack, unpack, sub, byte = redis.call, struct.pack, struct.unpack, string.sub, string.byte
-local band, bor, floor = bit.band, bit.bor, math.floor
+local band, bor, floor, abs, max, spread = bit.band, bit.bor, math.floor, math.abs, math.max, _G.unpack
 local marks, topic, ops, read_only = KEYS[1], ARGV[1], ARGV[2], ARGV[3] == '1'
 if #ops % OPERATION_SIZE ~= 0 then return redis.error_reply('the operations are cut short') end
 
 local prefix = sub(marks, 1, -6)
 local accounts, piles, gone = prefix .. 'a:', prefix .. 'p:', prefix .. 'gone'
-local HISTORY, COUNTS, EDGE, ABUSE = '<ddddI4I4', '<BI4I4I4I4I4I4I4d', '<Bdd', '<I4d'
+local HISTORY, COUNTS, EDGE, ABUSE = '<ddddI4I4', '<BI4I4I4I4I4I4I4dI2', '<Bdd', '<I4d'
 local NOBODY, ZERO = string.rep('\0', 16), '\0\0\0\0'
 local posts, post_count, repeats, targets = {}, 0, {}, {}
 
@@ -44,43 +44,101 @@ local function merged_profile(stored, at)
   return table.concat(parts)
 end
 
-local repeated = false -- whether the post whose edges follow was counted before: an edit, or a copy
+-- The history after a post. Whichever is older decays, the sums or the post, so the order of arrival
+-- does not matter. Also: whether the post is an edit or a copy of the last, and opens a new day.
+local function remembered(history, at, time)
+  local score, id = unpack('<fI4', ops, at + 38)
+  local last, rate, scores, weight, count, last_id = unpack(HISTORY, history or NO_HISTORY)
+  if history and id == last_id then return history, true, false end
+  local new_day, gap = floor(time / DAY) > floor(last / DAY) or not history, abs(time - last)
+  local fast, slow, share = 0.5 ^ (gap / RATE_HALF_LIFE), 0.5 ^ (gap / HISTORY_HALF_LIFE), 1
+  if time >= last then
+    last, rate, scores, weight = time, rate * fast + 1, scores * slow, weight * slow
+  else
+    rate, share = rate + fast, slow
+  end
+  if score == score then scores, weight = scores + share * score, weight + share end
+  return pack(HISTORY, last, rate, scores, weight, count + 1, id), false, new_day
+end
+
+-- The counts after an edge's state went from `before` to `after`.
+local function recount(counts, follow, before, after)
+  local seen, f_in, f_out, f_both, m_in, m_out, m_both, changes, abused, day = unpack(COUNTS, counts)
+  local d_out = after % 2 - before % 2
+  local d_in, d_both = (after - before - d_out) / 2, (after == 3 and 1 or 0) - (before == 3 and 1 or 0)
+  if follow then
+    seen, f_in, f_out, f_both = bor(seen, 1), f_in + d_in, f_out + d_out, f_both + d_both
+  else
+    seen, m_in, m_out, m_both = bor(seen, 2), m_in + d_in, m_out + d_out, m_both + d_both
+  end
+  if before ~= after then changes = (changes + 1) % 2 ^ 32 end
+  return pack(COUNTS, seen, f_in, f_out, f_both, m_in, m_out, m_both, changes, abused, day)
+end
+
+-- An edge's end, without its suffix, and the counts, after one direction is set or cleared. The
+-- latest word on each direction stands, whichever partition brought it first.
+local function moved(edge, counts, time, follow, outward, off)
+  local before, out_time, in_time = 0, 0, 0
+  if edge then before, out_time, in_time = unpack(EDGE, edge) end
+  local after, side = before, outward and 1 or 2
+  local stamp = follow and time or time - time % DAY
+  if stamp >= (outward and out_time or in_time) then
+    after = off and band(before, 3 - side) or bor(before, side)
+    if outward then out_time = stamp else in_time = stamp end
+  end
+  if after ~= before or not edge then counts = recount(counts or NO_COUNTS, follow, before, after) end
+  return pack(EDGE, after, out_time, in_time), counts
+end
+
+-- How often the author has abused the peer of this edge, as of `time`, and when last.
+local function abuse_along(edge, time)
+  if not edge or #edge == 17 then return 0, 0 end
+  local count, last = unpack(ABUSE, edge, 18)
+  return time - last <= REPEAT_GAP and count or 0, last
+end
+
+-- A post and the near ends of its edges, which are the operations after it, share a read and a write.
+local fields, changes = {'p', 'h', 'n', 'c'}, {'h'}
 
 local function post(at, account, time, writes, replayed, has_author)
-  local key = accounts .. account
-  local state = has_author and call('HMGET', key, 'p', 'h', 'n', 'c') or {}
-  local history = state[2]
+  local key, edges = accounts .. account, byte(ops, at + 83)
+  for i = 1, edges do
+    local peer = at + i * OPERATION_SIZE + 38
+    fields[4 + i] = 'm' .. sub(ops, peer, peer + 15)
+  end
+  local state = has_author and call('HMGET', key, spread(fields, 1, 4 + edges)) or {}
   posts[post_count + 1] = replayed and '\1' or '\0'
   posts[post_count + 2] = state[1] or NO_PROFILE
-  posts[post_count + 3] = history or NO_HISTORY
+  posts[post_count + 3] = state[2] or NO_HISTORY
   posts[post_count + 4] = state[3] or NO_COUNTS
   posts[post_count + 5] = state[4] or NO_CENTRALITY
   post_count = post_count + 5
+
+  local counts, size, repeated, new_day = state[3], 2, false, false
+  if writes then changes[2], repeated, new_day = remembered(state[2], at, time) end
+  for i = 1, edges do
+    local field, edge = fields[4 + i], state[4 + i]
+    local count, last = abuse_along(edge, time)
+    repeats[#repeats + 1] = count == 0 and ZERO or pack('<I4', count)
+    if writes and not (time <= last_erasure and erased(sub(field, 2), time)) then
+      local changed
+      changed, counts = moved(edge, counts, time, false, true, false)
+      local abusive = band(byte(ops, at + OPERATION_SIZE + 1), ABUSIVE) > 0
+      if abusive and not repeated and last - time <= REPEAT_GAP then
+        changed = changed .. pack(ABUSE, count + 1, max(last, time))
+      elseif edge and #edge > 17 then
+        changed = changed .. sub(edge, 18)
+      end
+      if changed ~= edge then size, changes[size + 1], changes[size + 2] = size + 2, field, changed end
+    end
+  end
   if not writes then return end
 
-  local score, id = unpack('<fI4', ops, at + 38)
-  local last, rate, scores, weight, count, last_id = unpack(HISTORY, history or NO_HISTORY)
-  local new_day = floor(time / DAY) > floor(last / DAY) or not history
-  repeated = history and id == last_id
-  if not repeated then
-    -- Whichever is older decays, the sums or the post, so the order of arrival does not matter.
-    local gap = math.abs(time - last)
-    local fast, slow, share = 0.5 ^ (gap / RATE_HALF_LIFE), 0.5 ^ (gap / HISTORY_HALF_LIFE), 1
-    if time >= last then
-      last, rate, scores, weight = time, rate * fast + 1, scores * slow, weight * slow
-    else
-      rate, share = rate + fast, slow
-    end
-    if score == score then scores, weight = scores + share * score, weight + share end
-    history = pack(HISTORY, last, rate, scores, weight, count + 1, id)
-  end
   local profile = merged_profile(state[1], at)
-  if profile then
-    call('HSET', key, 'h', history, 'p', profile)
-  else
-    call('HSET', key, 'h', history)
-  end
-  if new_day then renew(key, state[3]) end
+  if profile then size, changes[size + 1], changes[size + 2] = size + 2, 'p', profile end
+  if counts ~= state[3] then size, changes[size + 1], changes[size + 2] = size + 2, 'n', counts end
+  call('HSET', key, spread(changes, 1, size))
+  if new_day then renew(key, counts) end
 end
 
 local function profile(at, account)
@@ -93,35 +151,14 @@ local function profile(at, account)
   end
 end
 
--- The counts after an edge's state went from `before` to `after`.
-local function recount(counts, follow, before, after)
-  local seen, f_in, f_out, f_both, m_in, m_out, m_both, changes, abused = unpack(COUNTS, counts)
-  local d_in, d_out = floor(after / 2) - floor(before / 2), after % 2 - before % 2
-  local d_both = floor(after / 3) - floor(before / 3)
-  if follow then
-    seen, f_in, f_out, f_both = bor(seen, 1), f_in + d_in, f_out + d_out, f_both + d_both
-  else
-    seen, m_in, m_out, m_both = bor(seen, 2), m_in + d_in, m_out + d_out, m_both + d_both
-  end
-  if before ~= after then changes = (changes + 1) % 2 ^ 32 end
-  return pack(COUNTS, seen, f_in, f_out, f_both, m_in, m_out, m_both, changes, abused)
-end
-
--- How often the author has abused the peer of this edge, as of `time`, and when last.
-local function abuse_along(edge, time)
-  if not edge or #edge == 17 then return 0, 0 end
-  local count, last = unpack(ABUSE, edge, 18)
-  return time - last <= REPEAT_GAP and count or 0, last
-end
-
--- How many accounts other than `peer` abused this one in the window up to `time`.
-local function pile_on(account, counts, peer, time)
+-- How many accounts other than `peer` abused this one in the window around `time`.
+local function pile_on(account, counts, edge, peer, time)
   local since = time - PILE_WINDOW
   if not counts or unpack('<d', counts, 30) <= since then return 0 end
-  local key = piles .. account
-  local own = tonumber(call('ZSCORE', key, peer))
-  local count = call('ZCOUNT', key, since, time + PILE_WINDOW)
-  return own and own >= since and own <= time + PILE_WINDOW and count - 1 or count
+  local key, till = piles .. account, time + PILE_WINDOW
+  local count = call('ZCOUNT', key, since, till)
+  local own = edge and count > 0 and tonumber(call('ZSCORE', key, peer))
+  return own and own >= since and own <= till and count - 1 or count
 end
 
 local function join_pile(account, counts, peer, time)
@@ -129,9 +166,10 @@ local function join_pile(account, counts, peer, time)
   call('ZADD', key, 'GT', time, peer)
   call('ZREMRANGEBYSCORE', key, '-inf', time - 2 * PILE_WINDOW)
   call('EXPIRE', key, DAY)
-  return sub(counts, 1, 29) .. pack('<d', math.max(time, (unpack('<d', counts, 30))))
+  return sub(counts, 1, 29) .. pack('<d', max(time, (unpack('<d', counts, 30)))) .. sub(counts, 38)
 end
 
+-- Any end of an edge but the near end of a post's.
 local function edge_end(at, account, time, writes, flags, outward)
   local key, peer = accounts .. account, sub(ops, at + 38, at + 53)
   local follow, off = band(flags, FOLLOW) > 0, band(flags, OFF) > 0
@@ -139,70 +177,44 @@ local function edge_end(at, account, time, writes, flags, outward)
   local stored = call('HMGET', key, field, 'n', 'p')
   local edge, counts = stored[1], stored[2]
   if band(flags, REPLY) > 0 then
-    if outward then
-      local count = abuse_along(edge, time)
-      repeats[#repeats + 1] = count == 0 and ZERO or pack('<I4', count)
-    else
-      local count, n = pile_on(account, counts, peer, time), #targets
-      targets[n + 1], targets[n + 2] = stored[3] or NO_PROFILE, counts or NO_COUNTS
-      targets[n + 3] = count == 0 and ZERO or pack('<I4', count)
-    end
+    local count, n = pile_on(account, counts, edge, peer, time), #targets
+    targets[n + 1], targets[n + 2] = stored[3] or NO_PROFILE, counts or NO_COUNTS
+    targets[n + 3] = count == 0 and ZERO or pack('<I4', count)
   end
   if not writes or erased(peer, time) or (off and not follow and not edge) then return end
 
-  local rest = edge and sub(edge, 18) or ''
+  local suffix = edge and sub(edge, 18) or ''
   if follow and outward then
     local link = sub(ops, at + 54, at + 69)
     if link ~= NOBODY then
       call('HSET', key, 'l' .. link, peer .. pack('<d', off and time or 0))
       if peer == NOBODY then return renew(key, counts) end -- an unfollow ahead of its follow
-      rest = link
+      suffix = link
     end
   end
+  local changed
+  changed, counts = moved(edge, counts, time, follow, outward, off)
+  if band(flags, ABUSIVE) > 0 then counts = join_pile(account, counts, peer, time) end
+  local day = floor(time / DAY) + 1
+  local new_day = not (follow or off) and day > unpack('<I2', counts, 38)
+  if new_day then counts = sub(counts, 1, 37) .. pack('<I2', day) end
 
-  -- The latest word on each direction stands, whichever partition brought it first.
-  local before, out_time, in_time = 0, 0, 0
-  if edge then before, out_time, in_time = unpack(EDGE, edge) end
-  local after, side = before, outward and 1 or 2
-  local stamp = follow and time or floor(time / DAY) * DAY
-  if stamp >= (outward and out_time or in_time) then
-    after = off and band(before, 3 - side) or bor(before, side)
-    if outward then out_time = stamp else in_time = stamp end
-  end
-  if after ~= before or not edge then
-    counts = recount(counts or NO_COUNTS, follow, before, after)
-  end
-  if band(flags, ABUSIVE) > 0 then
-    if not outward then
-      counts = join_pile(account, counts, peer, time)
-    elseif not repeated then
-      local count, last = abuse_along(edge, time)
-      if last - time <= REPEAT_GAP then rest = pack(ABUSE, count + 1, math.max(last, time)) end
-    end
-  end
-
-  local changed = pack(EDGE, after, out_time, in_time) .. rest
+  changed = changed .. suffix
   if changed == edge and counts == stored[2] then return end
-  if after == 0 and not follow then
+  if byte(changed) == 0 and not follow then
     call('HDEL', key, field)
     call('HSET', key, 'n', counts)
   else
     call('HSET', key, field, changed, 'n', counts)
   end
-  if follow then
-    if not edge then call('PERSIST', key) end
-  elseif not outward and not off then
-    renew(key, counts) -- the source's was renewed by its post
-  elseif band(flags, REPLY + OFF) == 0 then
-    renew(key, counts)
-  end
+  if new_day then renew(key, counts) elseif follow and not edge then call('PERSIST', key) end
 end
 
 -- Every bucket learns of an erasure, so that none takes an old edge to the account again.
 local function erase(account, peer, time)
   call('ZADD', gone, 'GT', time, peer)
   call('ZREMRANGEBYSCORE', gone, '-inf', time - IDLE_LIFETIME)
-  last_erasure = math.max(last_erasure, time)
+  last_erasure = max(last_erasure, time)
   if account == peer then
     local key, erasing = accounts .. account, prefix .. 'x:' .. account
     if call('EXISTS', key) == 1 and call('RENAMENX', key, erasing) == 0 then
@@ -238,7 +250,8 @@ local lost, newest = not stored[1], tonumber(stored[2]) or 0
 local watermarks, advanced = {}, {}
 
 local function apply_all()
-  for at = 1, #ops, OPERATION_SIZE do
+  local at = 1
+  while at <= #ops do
     local op, flags, partition, offset, time, account = unpack('<BBi4ddc16', ops, at)
     local replayed = false
     if partition >= 0 then
@@ -252,7 +265,9 @@ local function apply_all()
     local takes = not (replayed or read_only)
     local own = band(flags, READ) == 0
     local writes = takes and own and not erased(account, time)
-    if op == POST then post(at, account, time, writes, replayed, own)
+    if op == POST then
+      post(at, account, time, writes, replayed, own)
+      at = at + OPERATION_SIZE * byte(ops, at + 83)
     elseif op == OUT or op == IN then edge_end(at, account, time, writes, flags, op == OUT)
     elseif op == PROFILE then if writes then profile(at, account) end
     elseif takes then
@@ -265,17 +280,18 @@ local function apply_all()
       advanced[partition] = offset
       if time > newest then newest = time end
     end
+    at = at + OPERATION_SIZE
   end
 end
 
 -- Redis keeps a script's writes after an error, so the watermarks must cover them either way.
 local succeeded, failure = pcall(apply_all)
-local fields = {}
+local reached = {}
 for partition, offset in pairs(advanced) do
-  fields[#fields + 1] = topic .. ':' .. partition
-  fields[#fields + 1] = offset
+  reached[#reached + 1] = topic .. ':' .. partition
+  reached[#reached + 1] = offset
 end
-if #fields > 0 then call('HSET', marks, 'time', newest, _G.unpack(fields)) end
+if #reached > 0 then call('HSET', marks, 'time', newest, spread(reached)) end
 if not succeeded then
   return redis.error_reply(type(failure) == 'table' and failure.err or tostring(failure))
 end

@@ -47,9 +47,11 @@ HISTORY = np.dtype(
 )  # fmt: skip
 # `seen` has a bit for each graph that has named the account. `degrees` is [graph][in, out, mutual].
 # `changes` counts the edges that came or went, which tells a refresh what to compute again.
+# `abused` is when it last was. `renewed` is the day (from 1) on which a mention last put off expiry.
 COUNTS = np.dtype(
-    [("seen", "u1"), ("degrees", "<u4", (2, 3)), ("changes", "<u4"), ("abused", "<f8")]
-)
+    [("seen", "u1"), ("degrees", "<u4", (2, 3)), ("changes", "<u4"), ("abused", "<f8"),
+     ("renewed", "<u2")]
+)  # fmt: skip
 # `values` is [graph][catalogue.CENTRALITIES]. `changes` is that of COUNTS when they were computed.
 CENTRALITY = np.dtype([("values", "<f4", (2, 5)), ("changes", "<u4")])
 # `state` has bit 1 for the edge out and bit 2 for the edge in, each set or cleared at its time.

@@ -19,7 +19,7 @@ Operations = NDArray[np.void]
 
 
 class Op(IntEnum):
-    POST = 1  # replies with the author's state
+    POST = 1  # replies with the author's state; the OUT of each of its `edges` comes next
     OUT = 2  # the end of an edge at its source
     IN = 3  # the end of an edge at its target
     PROFILE = 4
@@ -41,7 +41,7 @@ _FIELDS = {
     "op": ("u1", 0), "flags": ("u1", 1), "partition": ("<i4", 2), "offset": ("<f8", 6),
     "time": ("<f8", 14), "account": (DIGEST, 22),
     "peer": (DIGEST, 38), "link": (DIGEST, 54),
-    "score": ("<f4", 38), "post": ("<u4", 42), "profile": (PROFILE, 46),
+    "score": ("<f4", 38), "post": ("<u4", 42), "profile": (PROFILE, 46), "edges": ("u1", 83),
 }  # fmt: skip
 OPERATION = np.dtype(
     {
@@ -126,6 +126,7 @@ def split(
             flags=flags,
             time=who.time,
             score=np.where(np.array(posts.repost, np.bool_), np.nan, scores),
+            edges=np.bincount(owner, minlength=len(authors)),
             post=[crc32(id.encode()) for id in posts.original],
             profile=_profiles(who.profile, who.time),
         ),
