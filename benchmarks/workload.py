@@ -1,6 +1,6 @@
-"""The benchmarks' events: real tweets that the shipped model was not trained on, by made-up authors.
+"""The benchmarks' events: real tweets that the shipped model never saw, by made-up authors.
 
-The texts are drawn with repeats, from which nothing gains: no stage keeps a cache of texts or words.
+The texts are drawn with repeats, from which nothing gains: no stage caches texts or words.
 """
 
 import html
@@ -78,7 +78,8 @@ def _joined(author: int) -> datetime:
 
 def _plain(id: str, text: str, time: datetime, author: int, mentions: list[str]) -> dict[str, Any]:
     profile = {
-        "followers": 5_000_000 // (author + 1), "following": author % 1500, "posts": author * 3 % 40_000,
+        "followers": 5_000_000 // (author + 1), "following": author % 1500,
+        "posts": author * 3 % 40_000,
         "likes": author * 7 % 9000, "lists": author % 12, "created_at": _joined(author),
     }  # fmt: skip
     return {

@@ -82,12 +82,24 @@ def run(
         redis_options.store(classifier.classes),
         reader,
         omit_text,
-        parse_time(emit_after, "--emit-after").timestamp() if emit_after else 0.0,
+        _fixed_time(emit_after) if emit_after else 0.0,
     )
     redis = redis_options.url, redis_options.password, redis_options.prefix
     worker.run(
         cluster, moderator, Refresher(*redis, graph_refresh) if graph_refresh else None, settings
     )
+
+
+def _fixed_time(text: str) -> float:
+    """An age would move at each restart, and posts from while it was down would get no verdict."""
+    from ...features.events.values import moment
+
+    time = parse_time(text, "--emit-after")
+    if moment(text) is None:
+        raise ModstreamError(
+            f"--emit-after needs a fixed time: {text} is {time:%Y-%m-%dT%H:%M:%SZ}"
+        )
+    return time.timestamp()
 
 
 def _address(text: str) -> tuple[str, int] | None:

@@ -47,7 +47,7 @@ HISTORY = np.dtype(
 )  # fmt: skip
 # `seen` has a bit for each graph that has named the account. `degrees` is [graph][in, out, mutual].
 # `changes` counts the edges that came or went, which tells a refresh what to compute again.
-# `abused` is when it last was. `renewed` is the day (from 1) on which a mention last put off expiry.
+# `abused` is when it last was. `renewed` is the day on which a mention last put off expiry.
 COUNTS = np.dtype(
     [("seen", "u1"), ("degrees", "<u4", (2, 3)), ("changes", "<u4"), ("abused", "<f8"),
      ("renewed", "<u2")]
