@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..features.catalogue import Matrix
-from ..features.jit import inner
+from ..features.jit import inline, inner
 from .simd import BLOCK, LANES, PANEL, Vector, block_product, maximum, minimum, row_product
 
 ONE = 4096  # an activation of 1.0 in int16
@@ -62,7 +62,7 @@ def multiply(x: NDArray[Any], rows: int, weights: NDArray[Any], out: Matrix) -> 
             row_product(x, row, weights, panel, out)
 
 
-@inner
+@inline
 def tanh(x: Vector) -> Vector:
     """Lambert's continued fraction, to within 1e-4."""
     x = minimum(maximum(x, -4.97), 4.97)
@@ -72,6 +72,6 @@ def tanh(x: Vector) -> Vector:
     return x * above / below
 
 
-@inner
+@inline
 def sigmoid(x: Vector) -> Vector:
     return tanh(x * 0.5) * 0.5 + 0.5

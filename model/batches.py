@@ -86,6 +86,9 @@ class Batcher:
         self._tokens, self._word_grams = tokens, tokenizer.word_grams
         self.lengths = np.minimum(tokens.lengths, max_length)
         self.respell = respell
+        # Freeing one large block makes glibc keep blocks of up to that size. Otherwise each step
+        # gets its buffers from the kernel anew, and page faults take a third of the time.
+        np.empty(31 << 20, np.uint8)
 
     def __call__(self, rows: ArrayLike) -> TextBatch:
         rows = np.asarray(rows, np.int64)

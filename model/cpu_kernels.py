@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..features.catalogue import Matrix
-from ..features.jit import bare_kernel, inner
+from ..features.jit import bare_kernel, inline
 from .algebra import ONE, multiply, sigmoid, tanh
 from .config import INPUT_LIMIT, POOLINGS
 from .simd import LANES, load, maximum, prefetch, splat, store, total
@@ -92,7 +92,7 @@ def run_gru(
                 _move(slots, active, slot)
 
 
-@inner
+@inline
 def _fetch(gru: Gru, word: int, grams: NDArray[np.int32]) -> None:
     """Starts a token's rows on their way from memory, a step before they are needed."""
     for gram in range(1 if word >= 0 else grams.shape[1]):
@@ -101,7 +101,7 @@ def _fetch(gru: Gru, word: int, grams: NDArray[np.int32]) -> None:
             prefetch(gru.table, row, column)
 
 
-@inner
+@inline
 def _step(gru: Gru, slots: Slots, slot: int, word: int, grams: NDArray[np.int32]) -> None:
     table, gates, hidden, row = gru.table, slots.gates, slots.state.shape[1], np.int64(word)
     if word < 0:
@@ -130,7 +130,7 @@ def _step(gru: Gru, slots: Slots, slot: int, word: int, grams: NDArray[np.int32]
         store(slots.whole_state, slot, unit, state * ONE)
 
 
-@inner
+@inline
 def _pool(gru: Gru, slots: Slots, slot: int, first: bool) -> float:
     """Takes the new state into the pooled vector, and returns the margin so far."""
     share = 1.0
@@ -153,7 +153,7 @@ def _pool(gru: Gru, slots: Slots, slot: int, first: bool) -> float:
     return total(margin) + gru.head_bias[len(gru.heads) - 1]
 
 
-@inner
+@inline
 def _dot(left: Matrix | Shorts, left_row: int, right: Matrix, right_row: int) -> float:
     products = splat(0)
     for unit in range(0, right.shape[1], LANES):
@@ -161,13 +161,13 @@ def _dot(left: Matrix | Shorts, left_row: int, right: Matrix, right_row: int) ->
     return total(products)
 
 
-@inner
+@inline
 def _apply_heads(gru: Gru, pooled: Matrix, slot: int, logits: NDArray[np.float32]) -> None:
     for output in range(len(logits)):
         logits[output] = _dot(pooled, slot, gru.heads, output) + gru.head_bias[output]
 
 
-@inner
+@inline
 def _move(slots: Slots, source: int, target: int) -> None:
     for field in range(slots.places.shape[1]):
         slots.places[target, field] = slots.places[source, field]

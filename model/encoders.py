@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from .batches import TextBatch
 from .config import NetworkConfig
+from .linear import linear
 from .recurrence import Recurrence, max_pool
 from .simd import LANES
 
@@ -69,7 +70,7 @@ class Gru(nn.Module):
             return self.pool(self.padded_states(vectors, batch), batch.lengths)
         weight, recurrent, bias, recurrent_bias = self.rnn.parameters()
         states = Recurrence.apply(
-            functional.linear(vectors, weight, bias),
+            linear(vectors, weight, bias, self.training),
             recurrent,
             recurrent_bias,
             batch.tokens,

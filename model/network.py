@@ -16,6 +16,7 @@ from .batches import TextBatch
 from .bundle import EMBEDDINGS, Bundle
 from .config import INPUT_LIMIT, NORM_EPSILON, NetworkConfig
 from .encoders import BY_NAME
+from .linear import linear
 
 
 class Logits(NamedTuple):
@@ -77,7 +78,7 @@ class MetadataPath(nn.Module):
         self.norm.train(self.training and len(inputs) > 1)  # one row has no variance
         values = self.norm(inputs).clamp(-INPUT_LIMIT, INPUT_LIMIT)
         for layer in self.layers:
-            values = layer(values).tanh()
+            values = linear(values, layer.weight, layer.bias, self.training).tanh()
         return values
 
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from ..features.catalogue import Matrix
 from ..features.jit import bare_kernel, inner
 from .algebra import aligned, multiply, pack, round_up, sigmoid, tanh
+from .linear import for_product
 from .simd import LANES, PANEL, at_least, load, maximum, splat, store
 from .windows import Indices
 
@@ -81,7 +82,7 @@ class Recurrence(torch.autograd.Function):
             aligned(_TILE, hidden),
             aligned(_TILE, round_up(hidden, PANEL)),
         )
-        d_weight = d_gates.T @ torch.from_numpy(run.dropped)
+        d_weight = (for_product(d_gates).T @ for_product(torch.from_numpy(run.dropped))).float()
         return d_projected, d_weight, d_gates.sum(0), None, None, None
 
 

@@ -54,6 +54,11 @@ def fill(pages: NDArray[np.intp]) -> None:
         CELLS[codes.start : codes.stop] = [_cell(chr(code)) for code in codes]
 
 
+def packed(text: str) -> int:
+    """Up to eight ASCII characters as one number, which a kernel compares in one step."""
+    return int.from_bytes(text.encode(), "little")
+
+
 def cells_of(codes: NDArray[np.uint32]) -> NDArray[np.int64]:
     fill(np.unique(codes[CELLS[codes] == 0] >> PAGE_BITS).astype(np.intp))
     return CELLS[codes]

@@ -153,14 +153,15 @@ def spaced_letters(tape: Tape, known: Dictionary, start: int) -> int:
     gap = code_of(cells[start + 1])
     if gap not in (_SPACE, _DOT, _DASH, _LINE, _STAR, _SLASH):
         return start
-    size, letters, at = 0, 0, start
+    size, letters, at, joined = 0, 0, start, False
     while size < LONGEST_RUN:
         cell, after = cells[at], cells[at + 1]
-        if in_word(after) or (code_of(after) == APOSTROPHE and in_word(cells[at + 2])):
+        suffix = code_of(after) == APOSTROPHE and in_word(cells[at + 2])  # "t h a t's"
+        if (in_word(after) and not joined) or (suffix and size < 2):
             break
         if code_of(cell) != APOSTROPHE:
             # A sign stands for a letter only before another one: "h i !" ends in a real "!".
-            inside = code_of(after) == gap and in_word(cells[at + 2])
+            inside = code_of(after) == gap and in_word(cells[at + 2]) and not in_word(cells[at + 3])
             latin = _A <= latin_of(cell) < _A + 26 and (in_word(cell) or inside)
             if not (latin or (kind_of(cell) == LETTER and known.scripts[script_of(cell)])):
                 break
@@ -168,9 +169,12 @@ def spaced_letters(tape: Tape, known: Dictionary, start: int) -> int:
             tape.sources[size] = at
             size += 1
             letters += kind_of(cell) == LETTER
-        if code_of(after) != gap:
+        if suffix or (joined and in_word(after)):
+            at, joined = at + 1 + suffix, True
+        elif code_of(after) == gap and not joined:
+            at += 2
+        else:
             break
-        at += 2
     if size < 2 or letters == 0 or (kind_of(cells[start]) == DIGIT and 2 * letters < size):
         return start
     stop = tape.sources[size - 1] + 1

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..catalogue import Matrix
-from ..jit import bare_kernel, inner
+from ..jit import bare_kernel, inline, inner
 from .dictionary import (
     FIRST_LEXICON,
     FOREIGN,
@@ -82,7 +82,7 @@ def summarise(
     return unknown
 
 
-@inner
+@inline
 def _flags(known: Dictionary, tape: Tape, token: int) -> int:
     entry = tape.entries[token]
     return int(known.flags[entry]) if entry >= 0 else 0
@@ -94,13 +94,14 @@ def _is_native(known: Dictionary, tape: Tape, token: int) -> bool:
     return style == WORD and _flags(known, tape, token) & NATIVE != 0
 
 
-@inner
+@inline
 def _is_unreadable(known: Dictionary, tape: Tape, start: int, stop: int) -> bool:
     """Weighs the words of the model's languages against those of other scripts and languages.
 
-    Names and slang are unknown words too, so those alone convict only in bulk.
+    Names and slang are unknown words too, so those alone convict only in bulk, and the short ones
+    that fill game chat never do.
     """
-    words = alien = native = listed = unknown = foreign = 0
+    words = alien = native = listed = shared = unknown = rare = 0
     for token in range(start, stop):
         style, flags = tape.styles[token], _flags(known, tape, token)
         if not style & WORD:
@@ -112,14 +113,14 @@ def _is_unreadable(known: Dictionary, tape: Tape, start: int, stop: int) -> bool
         elif flags & NATIVE:
             native += 1
         elif flags & FOREIGN:
-            listed += 1
-
-            foreign += 1 if size <= 2 else 2  # "de" and "la" are in names too
-        elif not flags & (SHARED | OFFENSIVE) and not style & TITLE:
-            unknown += tape.entries[token] < 0 and size > 3  # game chat is full of short ones
-            foreign += 2 if style & HAS_ACCENT else 1
+            listed += 1 if size <= 2 else 2  # "de" and "la" are in names too
+        elif flags & SHARED:
+            shared += 1
+        elif not flags & OFFENSIVE and not style & TITLE and size > 3:
+            unknown += tape.entries[token] < 0
+            rare += 2 if style & HAS_ACCENT else 1
     return (
         2 * alien > words
-        or (listed > 0 and foreign >= 3 + 2 * native)
-        or (unknown >= 5 and 2 * unknown > words and foreign >= 5 * native)
+        or (listed >= 2 and listed + shared + rare >= 3 + 2 * native)
+        or (unknown >= 5 and 2 * unknown > words and rare >= 5 * native)
     )

@@ -15,7 +15,7 @@ from .characters import (
     script_of,
 )
 from .dictionary import NATIVE, OFFENSIVE, SHARED, Dictionary, find, hash_of
-from .disguises import APOSTROPHE, IMPOSSIBLE, emit_split, split, take, unmask, untypo
+from .disguises import IMPOSSIBLE, emit_split, split, take, unmask, untypo
 from .tape import (
     ALIEN,
     HAS_ACCENT,
@@ -33,14 +33,6 @@ from .tape import (
 _STAR, _BANG, _AT = map(ord, "*!@")
 _VOWELS = tuple(map(ord, "aeiouy"))
 _TWO_COMMON_WORDS = 2_200  # the cost of a split that needs no hashtag to be believed
-
-
-@inner
-def end_of_word(tape: Tape, at: int) -> int:
-    cells = tape.cells
-    while in_word(cells[at]) or (code_of(cells[at]) == APOSTROPHE and in_word(cells[at + 1])):
-        at += 1
-    return at
 
 
 @inner
@@ -76,7 +68,9 @@ def read_word(tape: Tape, known: Dictionary, start: int, stop: int, in_hashtag: 
     if leading == digits > 0 and size - digits <= 2:
         # A number, perhaps with a unit: 10am, 1st. After "1d10t", "4" and "1s" are words too.
         entry = unmask(tape, known, start, stop)
-        common = entry >= 0 and tape.counters[LEET] and known.ranks[entry] <= 300
+        common = (
+            entry >= 0 and tape.counters[LEET] and (known.ranks[entry] <= 300 or size > 3 > digits)
+        )
         if common or (entry >= 0 and digits < size and known.flags[entry] & OFFENSIVE):
             emit(tape, entry, start, stop, style)
         else:
@@ -95,8 +89,8 @@ def read_word(tape: Tape, known: Dictionary, start: int, stop: int, in_hashtag: 
         tape.counters[LEET] |= digits > 0
         emit(tape, entry, start, stop, style)
         return
-    # A capital marks a name, which is left alone: Dickson, Pratt.
-    if readable and size >= 4 and (in_hashtag or not style & TITLE):
+    # A capital marks a name and an accent a foreign word. Both are left alone: Dickson, canapé.
+    if readable and size >= 4 and (in_hashtag or not style & (TITLE | HAS_ACCENT)):
         take(tape, start, stop, known.scripts[0])
         entry = untypo(tape, known, size) if size <= LONGEST_WORD and not digits else -1
         if entry >= 0:
@@ -145,14 +139,12 @@ def read_signed_word(tape: Tape, known: Dictionary, start: int) -> int:
 
 
 @inner
-def read_hashtag(tape: Tape, known: Dictionary, start: int, stop: int) -> None:
-    """Reads a hashtag's words, cut at its capitals if it is not a known word as a whole."""
+def end_of_hashtag_word(tape: Tape, start: int, stop: int) -> int:
+    """Cuts a hashtag at its capitals: #StopTheNRANow."""
     cells = tape.cells
-    if find(known.slots, hash_of(tape.word, 0, take(tape, start, stop, False))) < 0:
-        for at in range(start + 1, stop):
-            after_small = kind_of(cells[at - 1]) == LETTER and not cells[at - 1] & UPPER
-            before_small = kind_of(cells[at + 1]) == LETTER and not cells[at + 1] & UPPER
-            if cells[at] & UPPER and (after_small or (before_small and cells[at - 1] & UPPER)):
-                read_word(tape, known, start, at, True)
-                start = at
-    read_word(tape, known, start, stop, True)
+    for at in range(start + 1, stop):
+        after_small = kind_of(cells[at - 1]) == LETTER and not cells[at - 1] & UPPER
+        before_small = kind_of(cells[at + 1]) == LETTER and not cells[at + 1] & UPPER
+        if cells[at] & UPPER and (after_small or (before_small and cells[at - 1] & UPPER)):
+            return at
+    return stop
