@@ -15,6 +15,7 @@ import polars as pl
 
 from ..features.errors import DataError
 from .table_files import HEADER_WITHIN, ROW, SEPARATORS, Skipped, read_chunks
+from .tables import column_key
 
 # Its line, its source, its target, its Bluesky record, and whether it goes both ways.
 Row = tuple[int, str, str, str, bool]
@@ -166,7 +167,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _key(name: str) -> str:
     """One key for "Source", "source_id", "sourceUserId" and the like."""
-    key = re.sub(r"[\W_]", "", re.sub(r"[_ ]did$", "", name.strip().casefold()))
+    key = column_key(re.sub(r"(?i)[_ ]did\s*$", "", name))
     return re.sub(r"(?<=..)(user|node|account)?(id|idstr)?$", "", key)
 
 

@@ -20,7 +20,10 @@ def main() -> None:
     from .refresh import refresh
 
     try:
-        print(refresh(Store(Connection(url, password), namespace)))
+        connection = Connection(url, password)
+        # Creating the namespace here would hide from the workers that Redis has lost it.
+        if not Store(connection, namespace, read_only=True).is_new:
+            print(refresh(Store(connection, namespace)))
     except ModstreamError as error:
         sys.exit(str(error))
 

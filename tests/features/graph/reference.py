@@ -55,6 +55,12 @@ def unfollow(source, target):
     return follow(source, target, "unfollow")
 
 
+def bluesky_follow(rkey, operation):
+    record = {"subject": f"did:plc:{rkey}"}
+    commit = {"operation": operation, "collection": "app.bsky.graph.follow", "rkey": rkey}
+    return {"did": "did:plc:a", "kind": "commit", "commit": commit | {"record": record}}
+
+
 def social_graph(nodes, seed):
     """Heavy-tailed and clustered, partly mutual, with small components beside the large one."""
     random = np.random.default_rng(seed)

@@ -3,7 +3,7 @@ import numpy as np
 from modstream.features.graph.refresh import refresh
 from modstream.features.graph.writes import write
 from modstream.features.store.layout import DAY, EDGE_LIFETIME, IDLE_LIFETIME, digests
-from tests.features.graph.reference import follow, key, post, unfollow
+from tests.features.graph.reference import bluesky_follow, follow, key, post, unfollow
 
 
 def wait(feed, seconds):
@@ -16,12 +16,6 @@ def wait(feed, seconds):
 def kinds(feed, account, platform="plain"):
     fields = feed.store.connection.client.hkeys(key(feed.store, account, platform))
     return "".join(sorted(field[:1].decode() for field in fields))
-
-
-def bluesky_follow(rkey, operation):
-    record = {"subject": f"did:plc:{rkey}"}
-    commit = {"operation": operation, "collection": "app.bsky.graph.follow", "rkey": rkey}
-    return {"did": "did:plc:a", "kind": "commit", "commit": commit | {"record": record}}
 
 
 def test_a_mention_lasts_its_lifetime_from_when_it_was_last_made(feed):
