@@ -1,0 +1,1 @@
+"""From moderators' decisions to a training table, thresholds and a promoted model."""
