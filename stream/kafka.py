@@ -62,6 +62,12 @@ _FIXED: dict[str, dict[str, Any]] = {
     "producer": {"acks": "all", "enable.idempotence": True, "delivery.report.only.error": True},
 }
 
+_NO_COORDINATOR = (
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.NOT_COORDINATOR,
+)
+
 
 class Topics(NamedTuple):
     input: str = "tweets"
@@ -216,24 +222,30 @@ class Cluster:
 
     def committed(self, topic: str, group: str | None = None) -> Offsets:
         """The partitions for which the group has an offset."""
-        group = group or self.group
         wanted = [TopicPartition(topic, p) for p in self.partitions(topic)]
-        asked = self.admin.list_consumer_group_offsets(
-            [ConsumerGroupTopicPartitions(group, wanted)], request_timeout=6 * TIMEOUT_SECONDS
-        )
-        answer = self._answer(asked[group].result, f"group {group!r}")
-        return {p.partition: p.offset for p in answer.topic_partitions if p.offset >= 0}
+        found = self._ask_group(self.admin.list_consumer_group_offsets, group, wanted)
+        return {p.partition: p.offset for p in found if p.offset >= 0}
 
     def commit(self, topic: str, offsets: Offsets, group: str | None = None) -> None:
         """Sets the offsets of a group that has no members."""
-        group = group or self.group
-        asked = self.admin.alter_consumer_group_offsets(
-            [ConsumerGroupTopicPartitions(group, positions(topic, offsets))],
-            request_timeout=6 * TIMEOUT_SECONDS,
-        )
-        for partition in self._answer(asked[group].result, f"group {group!r}").topic_partitions:
-            if partition.error:
-                raise Unavailable(f"Kafka: group {group!r}: {partition.error.str()}")
+        self._ask_group(self.admin.alter_consumer_group_offsets, group, positions(topic, offsets))
+
+    def _ask_group(self, ask: Any, group: str | None, wanted: list[TopicPartition]) -> list[Any]:
+        """Waits for the group's coordinator, which a broker that just started is yet to load."""
+        group, deadline = group or self.group, time.monotonic() + 6 * TIMEOUT_SECONDS
+        request = [ConsumerGroupTopicPartitions(group, wanted)]
+        while True:
+            try:
+                asked = ask(request, request_timeout=6 * TIMEOUT_SECONDS)
+                found = self._answer(asked[group].result, f"group {group!r}").topic_partitions
+                for error in (p.error for p in found if p.error):
+                    cause = f"Kafka at {self.brokers}: group {group!r}: {error.str()}"
+                    raise Unavailable(cause) from KafkaException(error)
+                return found
+            except Unavailable as error:
+                if _code(error) not in _NO_COORDINATOR or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.2)
 
     def scan(
         self, topic: str, start: Offsets | None = None, end: Offsets | None = None

@@ -86,6 +86,7 @@ class Metrics(Collector):
         self.reload_failures = counter("reload_failures", "Refused files", "what")
         for family, labels in (
             (self._events, OUTCOMES),
+            (self._dead_letters, ("processing_failed",)),
             (self._profiles, ("hit", "miss")),
             (self.reload_failures, ("model", "policy")),
         ):
