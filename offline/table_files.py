@@ -55,7 +55,7 @@ def read_chunks(path: Path, header: HeaderScore, skipped: Skipped) -> Iterator[p
     if path.is_dir():
         raise DataError(f"{path} is a folder, not a table")
     if not path.is_file():
-        raise DataError(f"{path}: no such file")
+        raise DataError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
     with path.open("rb") as file:
         start = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
     suffix = path.suffix.lower()
@@ -148,7 +148,9 @@ def _frame(columns: dict[str, Any], rows: list[int]) -> pl.DataFrame:
 def _delimited(path: Path, header: HeaderScore, skipped: Skipped) -> Iterator[pl.DataFrame]:
     csv.field_size_limit(MAX_CELL)
     score, line, separator, names = _find_header(path, header)
-    if path.suffix.lower() not in (".csv", ".tsv") and (not score or len(names) == 1):
+    # "thanks, text" is a post, not a header, unless the file's name says that it is a table.
+    sure = score > 1 or (score and line == 1 and separator == "\t")
+    if path.suffix.lower() not in (".csv", ".tsv") and not sure:
         yield from _plain_lines(path)
         return
     quoted = separator not in "\t|" or _quotes_balance(path, separator)
@@ -157,7 +159,7 @@ def _delimited(path: Path, header: HeaderScore, skipped: Skipped) -> Iterator[pl
         numbers, cells = zip(*chunk, strict=True)
         frame = _frame(dict(zip(names, zip(*cells, strict=True), strict=True)), list(numbers))
         # An apostrophe is how a cell that looks like a formula is kept as text.
-        yield frame.with_columns(pl.col(pl.String).str.replace(r"^'([=+@\t\r-])", "${1}"))
+        yield frame.with_columns(pl.col(pl.String).str.replace(r"^'(\s*[=+@-])", "${1}"))
 
 
 def _plain_lines(path: Path) -> Iterator[pl.DataFrame]:
@@ -211,12 +213,15 @@ def _rows(
     path: Path, header_line: int, separator: str, quoted: bool, width: int, skipped: Skipped
 ) -> Iterator[tuple[int, list[str]]]:
     with _open(path) as file:
-        padded = f"{separator} " in list(islice(file, header_line))[-1]
+        *titles, header = islice(file, header_line)
+        for number, title in enumerate(titles, 1):
+            if sum(bool(cell.strip()) for cell in title.split(separator)) == width:
+                skipped.add("above the header", [number])
         reader = csv.reader(
             file,
             delimiter=separator,
             quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-            skipinitialspace=padded,
+            skipinitialspace=f"{separator} " in header,
             strict=True,
         )
         while True:

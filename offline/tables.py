@@ -51,6 +51,8 @@ class Columns:
     label: str | None = None
     author_id: str | None = None
     metadata: Sequence[str] = ()
+    # A model's `metadata.active`. Its own keys are read from columns of their bare names too.
+    wanted: Sequence[str] = ()
 
 
 def read_table(
@@ -99,6 +101,7 @@ def _find(names: Sequence[str], columns: Columns) -> dict[str, str]:
     """The file's name for each standard column that it has."""
     by_key = {column_key(name): name for name in reversed(names)}
     asked = {"text": columns.text, "label": columns.label, "author_id": columns.author_id}
+    asked |= {n: n.removeprefix(METADATA) for n in columns.wanted if n.startswith(METADATA)}
     asked |= {METADATA + name.removeprefix(METADATA): name for name in columns.metadata}
     found = {
         role: name if name in names else by_key[column_key(name)]

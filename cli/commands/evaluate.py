@@ -46,6 +46,7 @@ def evaluate(
     """Measure a model on labelled posts: a table, JSON and an HTML report."""
     import orjson
 
+    from ...features.catalogue import NAMES, TWEET
     from ...model.registry import load_model
     from ...offline import public, splits
     from ...offline.evaluation import baselines, metrics, report
@@ -57,7 +58,8 @@ def evaluate(
             f"--baseline needs --folds, and is one of {', '.join(baselines.BASELINES)}"
         )
     classifier = load_model(model, "cpu" if device == "auto" else device)
-    columns = Columns(text_column, label_column, author_column, metadata or ())
+    wanted = classifier.bundle.metadata.active
+    columns = Columns(text_column, label_column, author_column, metadata or (), wanted)
     rows = public.load(data, public.Files(data_dir), columns, benign, classifier.benign)
     options.announce(rows)
     out.mkdir(parents=True, exist_ok=True)
@@ -79,6 +81,9 @@ def evaluate(
         notes.append("Measured on the set's own test split.")
     else:
         judged = judge(classifier, rows)
+    absent = [name for name in wanted if name not in (*NAMES[TWEET], *rows.rows.columns)]
+    if absent and not folds:
+        notes.append(f"The model uses features that the data lacks: {', '.join(absent)}.")
     if seen:
         notes.append(f"{classifier.name} was trained on data of this name: the figures flatter it.")
     if not set(rows.classes) <= set(judged.predictions.classes):

@@ -75,7 +75,8 @@ def train(
     from ...offline.tables import Columns
 
     base = load_bundle(None if start == "default" else start) if start else None
-    columns = Columns(text_column, label_column, author_column, metadata or ())
+    wanted = base.metadata.active if base else ()
+    columns = Columns(text_column, label_column, author_column, metadata or (), wanted)
     rows = public.load(data, public.Files(data_dir), columns, benign, base.benign if base else None)
     options.announce(rows)
 

@@ -18,7 +18,8 @@ def curves(found: Predictions) -> str:
     against = [(f"score (not {found.classes[0]})", found.abusive, found.scores)]
     if len(found.classes) > 2:
         sizes = np.bincount(found.labels, minlength=len(found.classes))
-        for number in 1 + np.argsort(-sizes[1:], kind="stable")[: len(COLOURS) - 1]:
+        largest = sorted(range(1, len(sizes)), key=lambda number: -sizes[number])
+        for number in largest[: len(COLOURS) - 1]:
             name = found.classes[number]
             against.append((name, found.labels == number, found.probabilities[:, number]))
     roc: Lines = {}

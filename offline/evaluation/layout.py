@@ -60,7 +60,7 @@ def _points(title: str, names: Sequence[str], points: Sequence[dict[str, Any]]) 
 def notes(results: dict[str, Any]) -> list[str]:
     lines = list(results.get("notes", []))
     if results["weighted"]:
-        lines.append("Every figure is weighted by the rows' `weight`.")
+        lines.append("Every figure is weighted by the weight column.")
     if results["unscored"]:
-        lines.append(f"{results['unscored']:,} rows were unscored, and count as not caught.")
+        lines.append(f"Unscored rows, which count as not caught: {results['unscored']:,}.")
     return lines

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..splits import By
 from .methods import Baseline, Default, Method, Neural, Representation
 
-UNIFIED = ("auc", "accuracy", "precision", "recall", "f1")
+UNIFIED: tuple[str, ...] = ("auc", "accuracy", "precision", "recall", "f1")
 SMALL_ROWS = 2000
 
 

@@ -122,18 +122,23 @@ class Representation:
         counter, train, test = baselines.counts(), fold.train, fold.test
         known, unseen = counter.fit_transform(train.texts()), counter.transform(test.texts())
         if self.kind != "counts":
-            words = counter.get_feature_names_out().tolist()
-            if self.kind == "pretrained" and fold.recipe.vectors:
-                vectors = np.nan_to_num(load_vectors(fold.recipe.vectors, words))
-            elif self.kind == "pretrained":
-                vectors = np.random.default_rng(0).normal(size=(len(words), 200))
-            else:
-                # Latent semantic analysis stands in for GloVe trained on the set.
-                analysis = TruncatedSVD(min(200, len(words) - 1), random_state=0).fit(known.sign())
-                vectors = normalize(analysis.components_.T)
-            known, unseen = (normalize(counts, "l1") @ vectors for counts in (known, unseen))
+            vectors = self._vectors(counter.get_feature_names_out().tolist(), known, fold.recipe)
+            known, unseen = (_mean(counts, vectors) for counts in (known, unseen))
         model = baselines.logistic_regression()
         return baselines.fit_and_predict(model, train, known, test, unseen).probabilities
+
+    def _vectors(self, words: list[str], counts: Any, recipe: Recipe) -> Any:
+        if self.kind == "own":
+            # Latent semantic analysis stands in for GloVe trained on the set.
+            analysis: Any = TruncatedSVD(min(200, len(words) - 1), random_state=0)
+            return normalize(analysis.fit(counts.sign()).components_.T)
+        if recipe.vectors:
+            return np.nan_to_num(load_vectors(recipe.vectors, words))
+        return np.random.default_rng(0).normal(size=(len(words), 200))
+
+
+def _mean(counts: Any, vectors: Floats) -> Floats:
+    return counts @ vectors / np.maximum(1, np.asarray(counts.sum(1)))
 
 
 Method = Neural | Default | Baseline | Representation

@@ -16,7 +16,7 @@ from ..evaluation.metrics import Predictions
 from ..labelled import Labelled
 from ..public import Files, load_set
 from ..shipped.lexicons import build_lexicons
-from ..training.defaults import scratch_settings
+from ..training.defaults import default_settings
 from ..training.progress import Progress
 from ..training.trainer import Recipe
 from .experiments import Row, Table
@@ -75,7 +75,7 @@ class Reproduction:
         return [splits.sample(data, table.train_rows, self.seed + n) for n in range(table.folds)]
 
     def _recipe(self, table: Table, data: Labelled, fold: int) -> Recipe:
-        settings = replace(scratch_settings(len(data)), device=self.device, seed=self.seed + fold)
+        settings = replace(default_settings(len(data)), device=self.device, seed=self.seed + fold)
         epochs = QUICK_EPOCHS if self.mode == "quick" else settings.epochs
         settings = replace(settings, epochs=epochs, patience=PATIENCE)
         return Recipe(settings, lexicons=self.lexicons, vectors=self.vectors, split_by=table.by)

@@ -70,7 +70,7 @@ def joined(rng: random.Random, rows: pl.DataFrame, count: int) -> Iterator[Row]:
         pl.col("abusive") > 0.95, ~pl.col("source").is_in(["dynahate", "hatemoji"])
     )
     for number in range(count):
-        parts = rng.choices(harmless, k=rng.randint(1, 5))
+        parts = rng.choices(harmless, k=rng.randint(1, 4))
         if rng.random() < 0.2:
             parts = [" ".join([rng.choice(_LISTS["good"] + _LISTS["nice"])] * rng.randint(2, 8))]
         row = _certain(rng.choice(harmless), 0.0)

@@ -23,7 +23,7 @@ from ..training.loop import fit
 from ..training.progress import Progress
 from ..training.settings import Settings
 from .augment import augmented
-from .corpus import CLASSES, read_corpus, reserved, without_leaks
+from .corpus import CLASSES, FULLY_LABELLED, read_corpus, reserved, without_leaks
 from .labels import PARTS, filled, taught
 from .tuning import calibrated, validation_figures
 from .words import Words, choose_words
@@ -61,6 +61,9 @@ def train(rows: pl.DataFrame, words: Words, recipe: Recipe, progress: Progress) 
     """An uncalibrated model from training and validation rows, with their labels filled in."""
     settings = recipe.settings
     rows = pl.concat([rows, augmented(rows, settings.seed)], how="diagonal")
+    # The teacher sees no validation rows, so in most sets only the abusive ones have that label.
+    one_sided = (pl.col("split") != "train") & ~pl.col("source").is_in(FULLY_LABELLED)
+    rows = rows.with_columns(pl.col("abusive_weight") * ~one_sided)
     tokenizer = Tokenizer(words.vocabulary, words.lexicons)
     tokens = tokenizer(rows["text"].to_list())
     features = catalogue.unknown(rows.height)

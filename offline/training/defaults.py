@@ -11,7 +11,8 @@ from .progress import Progress
 from .settings import Settings
 from .trainer import Recipe
 
-HIDDEN = 0.1
+HIDDEN = 0.1  # The share of rows that are shown without their author's and platform's features.
+PATIENT_STEPS = 150  # On a tiny file, three epochs are too few steps to show any gain.
 
 
 def default_recipe(
@@ -22,21 +23,17 @@ def default_recipe(
     if not base and not from_scratch and data.name in shipped.info.get("trained_on", ()):
         Progress().say(f"the shipped model has seen {data.name}, so training starts from scratch")
         from_scratch = True
-    settings = (scratch_settings if from_scratch else tuning_settings)(len(data))
-    settings = replace(settings, device=str(find_device(device)), seed=seed)
+    settings = replace(default_settings(len(data)), device=str(find_device(device)), seed=seed)
     if from_scratch:
         return Recipe(settings, lexicons=shipped.lexicons, hidden=HIDDEN)
     return Recipe(settings, shipped, encoder=shipped.config.encoder or "gru", hidden=HIDDEN)
 
 
-def scratch_settings(rows: int) -> Settings:
+def default_settings(rows: int) -> Settings:
     # About a hundred steps an epoch or more, up to the paper's batch of 512.
     batch = int(2 ** np.clip(np.floor(np.log2(rows / 100)), 5, 9))
-    return Settings(patience=3, batch=batch, rate=4e-3, embedding_rate=1.5e-3, average=1.0)
-
-
-def tuning_settings(rows: int) -> Settings:
-    return scratch_settings(rows)
+    patience = max(3, PATIENT_STEPS * batch // rows)
+    return Settings(patience=patience, batch=batch, rate=4e-3, embedding_rate=1.5e-3, average=1.0)
 
 
 def with_encoder(recipe: Recipe, encoder: str, strategy: str) -> Recipe:

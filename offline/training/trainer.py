@@ -141,7 +141,7 @@ class Trainer:
         if base:
             inherit(network, base, self.data.classes, self.tokenizer, self.metadata)
         if vectors is not None and network.text is not None:
-            found = ~np.isnan(vectors).any(1)
+            found = np.isfinite(vectors[:, 0])
             network.text.load_vectors(self.tokenizer, np.nan_to_num(vectors), found)
         return network
 

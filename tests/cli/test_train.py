@@ -90,6 +90,7 @@ def test_cross_validation_judges_every_row_beside_a_baseline(modstream, tmp_path
     ],
 )
 def test_a_mistake_gets_one_line_before_any_training(modstream, command, cause):
-    message, _, log = modstream(command)
-    assert cause in message
+    code, _, log = modstream(command)
+    assert code == 1
+    assert cause in log.splitlines()[-1]
     assert "epoch" not in log

@@ -33,7 +33,7 @@ FORMS = {
     "excel.csv": "\ufeffsep=;\r\n" + saved(ROWS, delimiter=";"),
     "tabs.tsv": saved(ROWS, delimiter="\t"),
     "tabs.txt": saved(ROWS, delimiter="\t"),
-    "titled.csv": "Comments\nExported, by hand\n\n" + saved(ROWS, (" Comment Text ", "LABEL")),
+    "titled.csv": "Comments\nExported by hand\n\n" + saved(ROWS, (" Comment Text ", "LABEL")),
     "gaps.csv": saved([ROWS[0], ("", ""), (), *ROWS[1:], ("", "")]),
     "trailing.csv": saved([(*row, "") for row in ROWS]),
     "lines.jsonl": b"\n\n".join(map(orjson.dumps, OBJECTS)),
@@ -75,13 +75,13 @@ def test_quotes_in_a_raw_tab_separated_dump_are_text(tmp_path):
 
 
 def test_plain_lines_are_posts_numbered_by_line(tmp_path):
-    content = 'first, with a comma\r\n\n"third\ncomment\n'
+    content = 'first, with a comma\r\n\n"third\nthanks, text\n'
     table, _ = read(tmp_path / "posts.txt", content, labelled=False)
     assert table.select("id", "text").rows() == [
         ("1", "first, with a comma"),
         ("2", ""),
         ("3", '"third'),
-        ("4", "comment"),
+        ("4", "thanks, text"),
     ]
 
 
@@ -130,6 +130,17 @@ def test_named_columns_win_over_usual_ones(tmp_path):
     columns = Columns(text="my post", label="text", metadata=["Level"])
     table, _ = read(tmp_path / "rows.csv", "text,My Post,level\nok,hi,3\n", columns)
     assert table.select("text", "label", "metadata.Level").rows() == [("hi", "ok", "3")]
+
+
+def test_a_models_own_metadata_is_found_under_its_bare_name(tmp_path):
+    columns = Columns(wanted=["urls", "metadata.level", "metadata.absent"])
+    table, _ = read(tmp_path / "rows.csv", "text,label,Level,urls\nhi,ok,3,1\n", columns)
+    assert table.columns[1:] == ["id", "text", "label", "metadata.level"]
+
+
+def test_rows_above_the_header_are_not_lost_in_silence(tmp_path):
+    _, skipped = read(tmp_path / "rows.csv", "My export\nearly,ok\ntext,label\nlate,ok\n")
+    assert skipped.messages() == ["skipped 1 row: above the header (line 2)"]
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):
