@@ -10,7 +10,7 @@ from statistics import median
 
 import polars as pl
 
-from benchmarks.pipeline import hardware, row, table
+from benchmarks.report import hardware, row, table
 from benchmarks.workload import Workload
 from modstream.model import Classifier
 

@@ -1,8 +1,6 @@
 """The whole pipeline beside its peers, on real Kafka and Redis: `make bench`."""
 
 import argparse
-import os
-import platform
 import subprocess
 import sys
 import tempfile
@@ -12,29 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.report import hardware, row, table
 from benchmarks.rig import OURS, Cost, Rig, rig
 from benchmarks.workload import Workload
 
 NAMES = {OURS: OURS, "A": "A: Quix Streams, ONNX Runtime", "B": "B: Faust `take()`, eager torch"}
 PARTS = ("plain", "full", "latency", "scale")
-
-
-def hardware() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    name = next((line.partition(": ")[2] for line in lines if "model name" in line), "")
-    return (
-        f"{name or platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    )
-
-
-def table(title: str, *columns: str) -> None:
-    print(
-        f"\n{title}\n\n| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|", flush=True
-    )
-
-
-def row(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def compare(servers: Rig, workload: Workload, contenders: list[str], runs: int) -> float:

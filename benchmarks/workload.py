@@ -4,6 +4,7 @@ The texts are drawn with repeats, from which nothing gains: no stage caches text
 """
 
 import html
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -17,14 +18,19 @@ import orjson
 from modstream.offline.public import load_set
 from modstream.offline.public.files import Files
 
-SHARED = Path(__file__).parents[2] / "shared" / "data"
 START = datetime(2026, 6, 1, tzinfo=UTC)
+
+
+def public_files() -> Files:
+    """The public sets: in MODSTREAM_DATA_DIR, or beside the checkout, or else downloaded."""
+    folder = Path(os.environ.get("MODSTREAM_DATA_DIR", Path(__file__).parents[2] / "shared/data"))
+    return Files(folder if folder.exists() else None)
 
 
 @cache
 def tweets() -> tuple[list[str], list[str]]:
     """The benign and the abusive tweets of Founta et al. 2018."""
-    data = load_set("founta2018", Files(SHARED if SHARED.exists() else None))
+    data = load_set("founta2018", public_files())
     pairs = [
         (html.unescape(text), data.classes[c])
         for text, c in zip(data.texts(), data.labels(), strict=True)

@@ -1,7 +1,7 @@
 """`modstream`, with a model that misbehaves on request: `python launcher.py FOLDER run …`
 
 A post that holds POISON always raises. A file in FOLDER causes the rest: while `broken` is there
-every call raises, `once` raises for the one call that takes it, and while `stuck` is there calls hang.
+every call raises, `once` raises for the one call that takes it, and `stuck` makes calls hang.
 """
 
 import sys

@@ -28,7 +28,7 @@ RATE = 1000  # events a second, between the bursts
 
 
 def schedule(count, seed):
-    """Every kind in turn, shuffled. SIGKILL depends most on its moment, so it comes twice a turn."""
+    """Every kind in turn, shuffled. SIGKILL depends most on its moment, so it comes twice."""
     faults = list(islice(cycle([*FAULTS, sigkill]), count))
     random.Random(seed).shuffle(faults)
     return faults

@@ -12,7 +12,7 @@ def message(partition, offset):
 
 
 def test_a_rebalance_during_a_fetch_puts_no_record_in_a_batch_twice():
-    """A real broker cannot be made to rebalance between a fetch's two calls, so this one is mocked."""
+    """No real broker can be made to rebalance between a fetch's two calls, so this is a mock."""
     cluster = Mock(**{"committed.return_value": {0: 5, 1: 5}})
     consumer = cluster.consumer()
     inlet = Inlet(cluster, 100, 0.005, Health(), Metrics())
