@@ -5,6 +5,7 @@ list holds.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -98,6 +99,12 @@ def joined(words: Sequence[str]) -> Codes:
 
 def code_points(text: str) -> Codes:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def spelling_hash(word: str) -> np.uint64:
+    """What `hash_of` gives, for a constant of a kernel."""
+    with np.errstate(over="ignore"):
+        return reduce(mix.py_func, map(ord, word), SEED)  # pyright: ignore[reportFunctionMemberAccess]
 
 
 @inner

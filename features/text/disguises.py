@@ -133,7 +133,7 @@ def _can_be_piece(known: Dictionary, entry: int, size: int, first: int) -> bool:
 
 
 @inner
-def emit_split(tape: Tape, size: int) -> None:
+def emit_split(tape: Tape, size: int, style: int) -> None:
     """Writes the words that `split` found. Stray letters in a row make one unknown word."""
     start = 0
     while start < size:
@@ -142,7 +142,7 @@ def emit_split(tape: Tape, size: int) -> None:
             while stop < size and tape.splits[stop, _ENTRY] < 0:
                 stop += 1
             entry = spell(tape, start, stop, 2)
-        emit(tape, entry, int(tape.sources[start]), tape.sources[stop - 1] + 1, WORD)
+        emit(tape, entry, int(tape.sources[start]), tape.sources[stop - 1] + 1, style)
         start = stop
 
 
@@ -190,5 +190,5 @@ def spaced_letters(tape: Tape, known: Dictionary, start: int) -> int:
         emit(tape, entry, start, stop, WORD)
     else:
         split(tape, known, size, True)
-        emit_split(tape, size)
+        emit_split(tape, size, WORD)
     return stop

@@ -8,10 +8,11 @@ from .characters import BLANK, INVISIBLE, PAGE_BITS, kind_of, packed
 from .dictionary import Codes
 from .tape import MARGIN, Tape
 
-_AMPERSAND, _HASH, _SEMICOLON, _ZERO = map(ord, "&#;0")
+_AMPERSAND, _HASH, _SEMICOLON, _ZERO, _A, _X = map(ord, "&#;0ax")
+_LOWER_CASE = 0x20  # the bit that an ASCII capital lacks
 _ENTITIES = tuple(
     (packed(name), len(name), ord(char))
-    for name, char in {"amp;": "&", "lt;": "<", "gt;": ">", "quot;": '"', "apos;": "'"}.items()
+    for name, char in zip(("amp;", "lt;", "gt;", "quot;", "apos;", "nbsp;"), "&<>\"' ", strict=True)
 )
 
 
@@ -48,11 +49,14 @@ def _entity(text: Codes, at: int) -> tuple[int, int]:
         if seen == name:
             return code, at + size
     if at < len(text) and text[at] == _HASH:
-        code = 0
-        for ahead in range(at + 1, min(at + 9, len(text))):
-            if text[ahead] == _SEMICOLON and 0 < code < 0x110000:
+        hexadecimal = at + 1 < len(text) and text[at + 1] | _LOWER_CASE == _X
+        code, base = 0, 16 if hexadecimal else 10
+        for ahead in range(at + 1 + hexadecimal, min(at + 9, len(text))):
+            char = np.int64(text[ahead])
+            if char == _SEMICOLON and 0 < code < 0x110000:
                 return code, ahead + 1
-            if not _ZERO <= text[ahead] <= _ZERO + 9:
+            digit = char - _ZERO if char <= _ZERO + 9 else (char | _LOWER_CASE) - _A + 10
+            if not 0 <= digit < base or (char > _ZERO + 9 and digit < 10):
                 break
-            code = 10 * code + int(text[ahead]) - _ZERO
+            code = base * code + int(digit)
     return _AMPERSAND, at

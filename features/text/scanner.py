@@ -11,7 +11,14 @@ from .disguises import APOSTROPHE, spaced_letters
 from .loading import load
 from .symbols import read_symbol, read_url_or_decimal
 from .tape import HAS_ACCENT, LEET, TITLE, TOKENS, WORD, Tape, emit
-from .words import end_of_hashtag_word, is_letter_sign, read_signed_word, read_word
+from .words import (
+    CONTRACTIONS,
+    end_of_hashtag_word,
+    is_letter_sign,
+    read_contraction,
+    read_signed_word,
+    read_word,
+)
 
 _HASHTAGS, _UPPER_WORDS, _HASH = COLUMN["hashtags"], COLUMN["upper_words"], ord("#")
 
@@ -72,7 +79,9 @@ def scan(
 
             tweet[row, _UPPER_WORDS] += stop - at > 1 and every & UPPER != 0
             entry = find(known.slots, state)
-            if entry >= 0:
+            if state in CONTRACTIONS and code_of(cells[stop - 3]) == APOSTROPHE:
+                read_contraction(tape, known, at, stop)
+            elif entry >= 0:
                 title = first & UPPER != 0 and cells[at + 1] & UPPER == 0 and stop - at > 1
                 style = WORD | TITLE * title | HAS_ACCENT * (some & ACCENTED != 0)
                 emit(tape, entry, at, stop, style)

@@ -16,7 +16,7 @@ from .dictionary import (
     Dictionary,
     write_grams,
 )
-from .tape import ALIEN, HAS_ACCENT, PICTURE, TITLE, WORD, Tape
+from .tape import ALIEN, GUESSED, HAS_ACCENT, PICTURE, TITLE, WORD, Tape
 
 UNSCORED = ("", "no_text", "unreadable")
 NO_TEXT, UNREADABLE = 1, 2
@@ -44,10 +44,9 @@ def summarise(
     kept, unknown, stop = 0, 0, 0
     for row in range(len(tweet)):
         start, stop = stop, offsets[row + 1]
-        unreadable = _is_unreadable(known, tape, start, stop)
-        tallies[REASON, row] = UNREADABLE if unreadable else NO_TEXT * (start == stop)
-        scale = min(1.0, _LEXICON_SPAN / max(stop - start, 1))
-        after_native = False
+        alien, foreign = _weigh_languages(known, tape, start, stop)
+        tallies[REASON, row] = UNREADABLE if alien or foreign else NO_TEXT * (start == stop)
+        after_native, keep = False, True
         for token in range(start, stop):
             entry, style = tape.entries[token], tape.styles[token]
             flags = _flags(known, tape, token)
@@ -55,18 +54,19 @@ def summarise(
             if style & WORD:
                 tallies[WORDS, row] += 1
                 tallies[UNKNOWN_WORDS, row] += not in_vocabulary
-            keep = not style & ALIEN
-            if unreadable and keep:
+            # Punctuation goes with the word before it.
+            keep = not style & ALIEN and (keep or style != 0 or not (alien or foreign))
+            if foreign and keep:
                 # What the model can read of such a text stays, so that it hides no insult.
                 beside = after_native or (token + 1 < stop and _is_native(known, tape, token + 1))
                 after_native = _is_native(known, tape, token)
                 keep = after_native or flags & OFFENSIVE != 0 or style & PICTURE != 0
-                keep = keep or (beside and style & WORD != 0 and not flags & FOREIGN)
+                keep = keep or (beside and not flags & FOREIGN)
             if not keep:
                 continue
             if flags & IN_LEXICON:
                 for column in range(values.shape[1]):
-                    tweet[row, FIRST_LEXICON + column] += scale * values[entry, column]
+                    tweet[row, FIRST_LEXICON + column] += values[entry, column]
             if not in_vocabulary:
                 if entry < 0:
                     write_grams(tape.spellings, ~int(entry), buckets, grams, unknown)
@@ -79,6 +79,9 @@ def summarise(
             tape.spans[kept, 0], tape.spans[kept, 1] = tape.spans[token, 0], tape.spans[token, 1]
             kept += 1
         offsets[row + 1] = kept
+        if kept - offsets[row] > _LEXICON_SPAN:
+            for column in range(values.shape[1]):
+                tweet[row, FIRST_LEXICON + column] *= _LEXICON_SPAN / (kept - offsets[row])
     return unknown
 
 
@@ -95,32 +98,37 @@ def _is_native(known: Dictionary, tape: Tape, token: int) -> bool:
 
 
 @inline
-def _is_unreadable(known: Dictionary, tape: Tape, start: int, stop: int) -> bool:
-    """Weighs the words of the model's languages against those of other scripts and languages.
+def _weigh_languages(known: Dictionary, tape: Tape, start: int, stop: int) -> tuple[bool, bool]:
+    """Whether most words are in other scripts, and whether the rest are in another language.
 
     Names and slang are unknown words too, so those alone convict only in bulk, and the short ones
     that fill game chat never do.
     """
-    words = alien = native = listed = shared = unknown = rare = 0
+    words = alien = native = listed = shared = unknown = accented = rare = 0
     for token in range(start, stop):
         style, flags = tape.styles[token], _flags(known, tape, token)
         if not style & WORD:
             continue
-        words += 1
-        size = tape.spans[token, 1] - tape.spans[token, 0]
         if style & ALIEN:
             alien += 1
-        elif flags & NATIVE:
-            native += 1
+            continue
+        words += 1
+        size = tape.spans[token, 1] - tape.spans[token, 0]
+        if flags & NATIVE:
+            native += not style & GUESSED
+        elif flags & OFFENSIVE:
+            continue
         elif flags & FOREIGN:
             listed += 1 if size <= 2 else 2  # "de" and "la" are in names too
         elif flags & SHARED:
             shared += 1
-        elif not flags & OFFENSIVE and not style & TITLE and size > 3:
+        elif not style & TITLE and size > 3:
             unknown += tape.entries[token] < 0
+            accented += tape.entries[token] < 0 and style & HAS_ACCENT != 0
             rare += 2 if style & HAS_ACCENT else 1
-    return (
-        2 * alien > words
-        or (listed >= 2 and listed + shared + rare >= 3 + 2 * native)
-        or (unknown >= 5 and 2 * unknown > words and rare >= 5 * native)
+    # A shared word, such as "is" or "a", only backs up a listed one.
+    against = listed + min(shared, listed) + rare
+    return alien > words, (
+        (listed + accented > 0 and listed + rare >= 4 and against >= 3 + 2 * native)
+        or (unknown >= 3 and 2 * unknown >= words and rare >= 3 + 3 * native)
     )

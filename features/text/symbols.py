@@ -19,9 +19,9 @@ from .characters import (
     packed,
     script_of,
 )
-from .dictionary import Dictionary, find, hash_of
+from .dictionary import Dictionary
 from .disguises import APOSTROPHE
-from .tape import ALIEN, NUMBER, PICTURE, URL, USER, WORD, Tape, emit, spell
+from .tape import ALIEN, NUMBER, PICTURE, URL, USER, WORD, Tape, emit, emit_held
 
 _MENTIONS, _EMOTICONS, _EMOJI, _URLS = (
     COLUMN[name] for name in ("mentions", "emoticons", "emoji", "urls")
@@ -79,7 +79,7 @@ def read_symbol(tape: Tape, known: Dictionary, at: int, counts: NDArray[np.float
     tape.word[0] = code
     if kind == SYLLABLE:
         alien = not known.scripts[script_of(cells[at])]
-        return _emit_held(tape, known, 1, at, at + 1, WORD | ALIEN * alien)
+        return emit_held(tape, known, 1, at, at + 1, WORD | ALIEN * alien)
     if kind == SIGN:
         stop = _read_markup(tape, known, at, counts)
         if stop > at:
@@ -90,12 +90,12 @@ def read_symbol(tape: Tape, known: Dictionary, at: int, counts: NDArray[np.float
         stop += 1
     if kind == EMOJI:
         counts[_EMOJI] += stop - at
-        return _emit_held(tape, known, 1, at, stop, PICTURE)
+        return emit_held(tape, known, 1, at, stop, PICTURE)
     if code == _ELLIPSIS or (code == _DOT and stop - at > 1):
         tape.word[0] = tape.word[1] = tape.word[2] = _DOT
-        return _emit_held(tape, known, 3, at, stop, 0)
+        return emit_held(tape, known, 3, at, stop, 0)
     if code in _PUNCTUATION:
-        return _emit_held(tape, known, 1, at, stop, 0)
+        return emit_held(tape, known, 1, at, stop, 0)
     return max(at + 1, stop - 1)  # the last of a run may start something: "##idiot"
 
 
@@ -119,7 +119,7 @@ def _read_markup(tape: Tape, known: Dictionary, at: int, counts: NDArray[np.floa
     size, stop = _take_emoticon(tape, at)
     if size:
         counts[_EMOTICONS] += 1
-        return _emit_held(tape, known, size, at, stop, PICTURE)
+        return emit_held(tape, known, size, at, stop, PICTURE)
     return at
 
 
@@ -158,10 +158,3 @@ def _take_emoticon(tape: Tape, at: int) -> tuple[int, int]:
         return 0, at
     tape.word[0], tape.word[1] = code, mouth
     return 2, stop
-
-
-@inner
-def _emit_held(tape: Tape, known: Dictionary, size: int, start: int, stop: int, style: int) -> int:
-    entry = find(known.slots, hash_of(tape.word, 0, size))
-    emit(tape, entry if entry >= 0 else spell(tape, 0, size, size), start, stop, style)
-    return stop

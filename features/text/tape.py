@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..jit import inner
-from .dictionary import Codes
+from .dictionary import Codes, Dictionary, find, hash_of
 
 SPECIALS = ("<user>", "<url>", "<number>")
 USER, URL, NUMBER = range(len(SPECIALS))
@@ -15,8 +15,9 @@ LONGEST_WORD = 32  # letters of an unknown word that are kept
 LONGEST_RUN = 512  # characters that are repaired or split in one go
 MARGIN = 12  # blank cells after a text, so that looking ahead needs no bounds check
 
-# A token's style. An alien word is in a script that the model does not read.
-WORD, TITLE, HAS_ACCENT, ALIEN, PICTURE = 1, 2, 4, 8, 16
+# A token's style. An alien word is in a script that the model does not read, and a guessed one was
+# cut out of an unknown word.
+WORD, TITLE, HAS_ACCENT, ALIEN, PICTURE, GUESSED = 1, 2, 4, 8, 16, 32
 # What `Tape.counters` holds. LEET is 1 once the text has shown digits written for letters.
 TOKENS, SPELT, LEET = range(3)
 
@@ -76,3 +77,11 @@ def spell(tape: Tape, first: int, last: int, longest_repeat: int) -> int:
     tape.spellings[end] = 0
     tape.counters[SPELT] = end + 1
     return ~start
+
+
+@inner
+def emit_held(tape: Tape, known: Dictionary, size: int, start: int, stop: int, style: int) -> int:
+    """Writes the word in hand, known or not, and returns `stop`."""
+    entry = find(known.slots, hash_of(tape.word, 0, size))
+    emit(tape, entry if entry >= 0 else spell(tape, 0, size, size), start, stop, style)
+    return stop

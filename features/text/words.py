@@ -12,12 +12,24 @@ from .characters import (
     in_word,
     kind_of,
     latin_of,
+    packed,
     script_of,
 )
-from .dictionary import NATIVE, OFFENSIVE, SHARED, Dictionary, find, hash_of
+from .dictionary import (
+    NATIVE,
+    OFFENSIVE,
+    SEED,
+    SHARED,
+    Dictionary,
+    find,
+    hash_of,
+    mix,
+    spelling_hash,
+)
 from .disguises import IMPOSSIBLE, emit_split, split, take, unmask, untypo
 from .tape import (
     ALIEN,
+    GUESSED,
     HAS_ACCENT,
     LEET,
     LONGEST_RUN,
@@ -27,10 +39,14 @@ from .tape import (
     WORD,
     Tape,
     emit,
+    emit_held,
     spell,
 )
 
-_STAR, _BANG, _AT = map(ord, "*!@")
+# "who're" and "he'll", which their apostrophes alone tell from rude words.
+CONTRACTIONS = spelling_hash("whore"), spelling_hash("hell")
+_ARE, _WILL = packed("are"), packed("will")
+_STAR, _BANG, _AT, _L = map(ord, "*!@l")
 _VOWELS = tuple(map(ord, "aeiouy"))
 _TWO_COMMON_WORDS = 2_200  # the cost of a split that needs no hashtag to be believed
 
@@ -99,10 +115,42 @@ def read_word(tape: Tape, known: Dictionary, start: int, stop: int, in_hashtag: 
         cost = split(tape, known, size, False) if size < LONGEST_RUN else IMPOSSIBLE
         believable = max(_TWO_COMMON_WORDS, (400 if in_hashtag else 250) * size)
         if cost <= believable and (in_hashtag or size >= 5):
-            emit_split(tape, size)
+            emit_split(tape, size, WORD if in_hashtag else WORD | GUESSED)
             return
+    if 0 < readable < size and _read_glued_insult(tape, known, start, stop):
+        return
     take(tape, start, stop, readable > 0 and not digits and known.scripts[0])
     emit(tape, spell(tape, 0, size, 2), start, stop, style if readable else style | ALIEN)
+
+
+@inner
+def _read_glued_insult(tape: Tape, known: Dictionary, start: int, stop: int) -> bool:
+    """Finds an offensive word that digits or another script's letters are stuck to: idiot123."""
+    state, first = SEED, start
+    for at in range(start, stop + 1):
+        cell = tape.cells[at]
+        if at < stop and kind_of(cell) == LETTER and known.scripts[script_of(cell)]:
+            state = mix(state, code_of(cell))
+            continue
+        entry = find(known.slots, state) if at - first > 3 else -1
+        if entry >= 0 and known.flags[entry] & OFFENSIVE:
+            emit(tape, entry, first, at, WORD)
+            return True
+        state, first = SEED, at + 1
+    return False
+
+
+@inner
+def read_contraction(tape: Tape, known: Dictionary, start: int, stop: int) -> None:
+    """Reads one of CONTRACTIONS as its two words."""
+    size = take(tape, start, stop - 3, False)
+    emit_held(tape, known, size, start, stop - 3, WORD)
+    verb = _WILL if code_of(tape.cells[stop - 1]) == _L else _ARE
+    size = 0
+    while verb:
+        tape.word[size] = verb & 0xFF
+        verb, size = verb >> 8, size + 1
+    emit_held(tape, known, size, stop - 3, stop, WORD)
 
 
 @inner
