@@ -59,7 +59,8 @@ class Judge:
                 raise Unavailable(f"judging fails on every post: {_describe(error)}") from None
         if len(batch.values) > 1:
             return None
-        log.error("the record at %s breaks its batch: %s", batch.source.place(0), failure)
+        place = *batch.source.offsets, *batch.source.partitions
+        log.error("the record at offset %d of partition %d breaks its batch: %s", *place, failure)
         return self._refuse(moderator, batch, BadRecord("processing_failed", str(failure)))
 
     def _refuse(self, moderator: Moderator, batch: Batch, error: BadRecord) -> Outcome:

@@ -21,10 +21,8 @@ def forget(
     platform: Platform = PlatformName.plain,
 ) -> None:
     """Erase an author's state and edges, and emit `account_deleted`."""
-    import orjson
-
     from ...stream.outlet import Outlet, Parcel
-    from ...stream.verdicts import deletion
+    from ...stream.verdicts import deletion, encode
 
     name, id, account = _account(author, platform)
     store, cluster, now = redis_options.store(), kafka_options.cluster(), datetime.now(UTC)
@@ -37,8 +35,7 @@ def forget(
     try:
         cluster.connect()
         cluster.ensure(cluster.topics.output)
-        value = orjson.dumps(event, option=orjson.OPT_UTC_Z)
-        Outlet(cluster).send([Parcel(cluster.topics.output, value, key)])
+        Outlet(cluster).send([Parcel(cluster.topics.output, encode(event), key)])
     except Unavailable as error:
         raise Unavailable(f"account_deleted is not emitted, so run this again: {error}") from None
     print(

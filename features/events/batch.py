@@ -25,10 +25,6 @@ class Source(NamedTuple):
     offsets: Sequence[int]
     topic: str = ""
 
-    def place(self, record: int) -> Document:
-        partition, offset = self.partitions[record], self.offsets[record]
-        return {"topic": self.topic, "partition": partition, "offset": offset}
-
 
 class Posts(NamedTuple):
     record: tuple[int, ...] = ()

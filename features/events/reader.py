@@ -14,6 +14,8 @@ from .values import Document, check_passed
 Form = Callable[[Document, Events], None]
 Record = bytes | Document | None
 
+_BULKY = 1000  # bytes: a smaller record is decoded whole about as quickly
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -24,12 +26,13 @@ class Reader:
         """`arrived` is when each record reached Kafka: the time of an event that gives none."""
         events, mapping = Events(), self.mapping
         mapped = bool(mapping.fields or mapping.types)
+        skims = not (mapped or mapping.kept)
         for index, (record, time) in enumerate(zip(records, arrived, strict=False)):
             events.begin(index, time)
             if self.refusal:
                 events.refuse(self.refusal)
             try:
-                document = record if isinstance(record, dict) else _decode(record, events)
+                document = record if isinstance(record, dict) else _decode(record, events, skims)
                 if document is None:
                     events.notice("empty")
                     continue
@@ -44,7 +47,7 @@ class Reader:
         return events
 
 
-def _decode(record: bytes | None, events: Events) -> Document | None:
+def _decode(record: bytes | None, events: Events, skims: bool) -> Document | None:
     if not record:
         return None
     if len(record) > limits.RECORD_BYTES:
@@ -52,6 +55,8 @@ def _decode(record: bytes | None, events: Events) -> Document | None:
         if len(record) > limits.IDENTIFY_BYTES:
             raise too_large
         events.refuse(too_large)
+    if skims and len(record) > _BULKY and b'"id_str"' in record and (tweet := x_v1.skim(record)):
+        return tweet
     try:
         document = orjson.loads(record)
     except orjson.JSONDecodeError as error:

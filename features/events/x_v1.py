@@ -1,6 +1,8 @@
 """X API v1.1: tweets, and the notices of its streams."""
 
-from typing import Any
+from typing import Annotated, Any, TypedDict
+
+import msgspec
 
 from .batch import Events, Profile
 from .values import Document, child, children, identifier, optional_identifier, unescape
@@ -13,6 +15,53 @@ _PROFILE = (
     "followers_count", "friends_count", "statuses_count", "favourites_count", "listed_count",
     "verified", "created_at",
 )  # fmt: skip
+
+
+_Id = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] | str | None
+
+
+class _Account(TypedDict, total=False):
+    id: _Id
+    id_str: _Id
+    followers_count: float | None
+    friends_count: float | None
+    statuses_count: float | None
+    favourites_count: float | None
+    listed_count: float | None
+    verified: bool | None
+    created_at: str | None
+
+
+class _Entities(TypedDict, total=False):
+    user_mentions: list[_Account]
+
+
+class _Tweet(TypedDict, total=False):
+    """All that `read_tweet` looks at, which is a tenth of a real tweet."""
+
+    id: _Id
+    id_str: _Id
+    text: str
+    full_text: str
+    created_at: str | None
+    in_reply_to_user_id: _Id
+    in_reply_to_user_id_str: _Id
+    user: _Account
+    entities: _Entities
+    extended_tweet: "_Tweet | None"
+    retweeted_status: "_Tweet | None"
+
+
+_decode_tweet = msgspec.json.Decoder(_Tweet).decode
+
+
+def skim(record: bytes) -> Any:
+    """A usual tweet, without building the fields that nobody reads. None for any other record."""
+    try:
+        tweet = _decode_tweet(record)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    return tweet if "id_str" in tweet and ("text" in tweet or "full_text" in tweet) else None
 
 
 def read_tweet(tweet: Document, events: Events) -> None:

@@ -3,7 +3,6 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-import orjson
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -100,7 +99,7 @@ def test_every_kind_of_event_fits_the_output_schema_and_has_no_other_field(
         judge = moderator(tmp_path, policy, store=store, reader=reader, omit_text=omit_text)
         values += judge.moderate(records, [time.time()] * len(records), source).output.values
     forgotten = verdicts.deletion("x", "7", None, datetime.now(UTC))[1]
-    values += [*map(verdicts.shortened, values), orjson.dumps(forgotten, option=orjson.OPT_UTC_Z)]
+    values += [*map(verdicts.shortened, values), verdicts.encode(forgotten)]
 
     events = list(map(json.loads, values))
     for event in events:

@@ -1,11 +1,12 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from modstream.features.events import FieldMap, Reader, limits
 from modstream.features.store.connection import Connection
+from modstream.features.store.operations import profile_values
 from modstream.features.store.store import Store
 from modstream.model import Classifier
 from modstream.stream.moderator import Moderator
@@ -82,6 +83,32 @@ def damaged(draw, value):
     copy = value.copy()
     copy[key] = draw(damaged(value[key]))
     return copy
+
+
+ACCOUNT = {"id": 7, "id_str": "7", "followers_count": 1, "friends_count": 2, "statuses_count": 3,
+           "favourites_count": 4, "listed_count": 5, "verified": True,
+           "created_at": "Wed May 24 22:13:40 +0000 2017"}  # fmt: skip
+WHOLE = tweet(
+    user=ACCOUNT,
+    in_reply_to_user_id=8,
+    in_reply_to_user_id_str="9",
+    entities={"user_mentions": [{"id": 3}]},
+    extended_tweet={"full_text": "long", "entities": {"user_mentions": [{"id_str": "4"}]}},
+)
+
+
+@settings(max_examples=400)
+@given(st.sampled_from([WHOLE, tweet(retweeted_status=WHOLE)]).flatmap(damaged))
+@example(WHOLE)
+def test_a_bulky_tweet_is_read_as_a_small_one_is(record):
+    assume(isinstance(record, dict))
+
+    def said(padding):
+        events = read(record | {"padding": "x" * padding})
+        posts = events.posts._replace(profile=profile_values(events.posts.profile).tobytes())
+        return posts, events.refusals, [error.cause for error in events.errors.values()]
+
+    assert said(5000) == said(0)
 
 
 @pytest.fixture(scope="module")
