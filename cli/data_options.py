@@ -42,8 +42,8 @@ TrainingDevice = Annotated[
 def announce(data: "Labelled") -> None:
     """Says what was read and what was not, on standard error."""
     counts = dict(data.rows["label"].value_counts().rows())
-    classes = ", ".join(f"{counts.get(name, 0):,} {name}" for name in data.classes)
-    lines = [f"{data.name}: {classes} (benign: {data.benign})"]
+    classes = ", ".join(f"{counts.get(name, 0):,} {name!r}" for name in data.classes)
+    lines = [f"{data.name}: {classes} (benign: {data.benign!r})"]
     if data.columns:
         found = (
             role if role == name else f"{role} = {name}" for role, name in data.columns.items()

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from ..features import catalogue
 from ..features.errors import DataError
-from .tables import METADATA, ROW, STORE_FEATURES, Columns, Skipped, number, read_table
+from .tables import METADATA, ROW, STORE_FEATURES, Columns, Skipped, numbers, read_table
 
 Indices = NDArray[np.intp]
 
 MAX_CLASSES = 100
+_DOUBTFUL_NUMBER = r"^(-?\d{1,3},\d{3}|\([\d.,]+\)|[\d.,]+-)$"  # 1,234 or (2) or 2-
 _BENIGN = re.compile(
     r"normal|none|neither|benign|ok|okay|clean|neutral|safe|fine|good|harmless|civil|ham|allow(ed)?"
     r"|approved?|accept(ed|able)?|keep|kept|no|false|not|(not|non|no)[ _-].+"
@@ -143,25 +144,27 @@ def _typed(rows: pl.DataFrame, column: pl.Series, unit: str) -> pl.Series:
     """A metadata column as numbers if it holds numbers, and otherwise as categories."""
     if column.dtype != pl.String:
         return column.cast(pl.Float64)
-    numbers = column.to_frame("cell").select(number(pl.col("cell")))["cell"].alias(column.name)
-    odd = column.is_not_null() & numbers.is_null()
+    values = numbers(column)
+    odd = column.is_not_null() & values.is_null()
+    words = (odd & ~column.str.contains(_DOUBTFUL_NUMBER)).sum()
     # "yes" and "no" stay categories: that is how an event would spell them.
-    if column.str.to_lowercase().is_in(["yes", "no"]).any() or odd.sum() > column.count() / 10:
+    if column.str.to_lowercase().is_in(["yes", "no"]).any() or words > column.count() / 10:
         return column
     if odd.any():
         raise DataError(
             f"column {column.name!r} holds numbers, but {unit} {rows[ROW].filter(odd)[0]} has "
             f"{column.filter(odd)[0][:40]!r}: write a plain number there, or leave it empty"
         )
-    return numbers
+    return values
 
 
 def _benign_class(classes: Sequence[str], asked: str | None, hint: str | None) -> str:
     there = ", ".join(repr(name[:40]) for name in classes)
     if asked is not None:
-        if fold(asked) not in classes:
+        unspaced = {name.replace(" ", ""): name for name in classes}
+        if (found := unspaced.get(fold(asked).replace(" ", ""))) is None:
             raise DataError(f"--benign {asked!r} is not among the labels: {there}")
-        return fold(asked)
+        return found
     if hint in classes:
         return str(hint)
     # 0 is benign only beside 1. With more numbers it can be anything: Davidson's 0 is hate.

@@ -12,6 +12,8 @@ from .labelled import Indices, Labelled
 
 By = Literal["author", "text", "row"]
 
+SPARED_FROM = 3  # A class with fewer authors or texts has none to spare.
+
 
 @dataclass(frozen=True)
 class Split:
@@ -31,15 +33,21 @@ class Split:
     def describe(self) -> str:
         how = {"author": "by author", "text": "at random, copies together", "row": "at random"}
         left = f"; {self.copies:,} more left out as copies of training texts" if self.copies else ""
-        return f"{len(self.held):,} rows, split {how[self.by]}{left}"
+        return f"{len(self.held):,} row{'s' * (len(self.held) != 1)}, split {how[self.by]}{left}"
 
 
 def hold_out(data: Labelled, share: float, seed: int, by: By = "author") -> Split:
-    """About `share` of each class. Without authors, "author" means "text"."""
+    """About `share` of each class, and one of a rare class. Without authors, splits by text."""
     keys = _Keys(data, by)
     # An author who would fill half of the held-out part alone would be all that it measures.
     small = keys.sizes <= max(1, share * len(data) / 2)
-    return keys.split(keys.positions(seed, small)[keys.groups] < share)
+    positions = keys.positions(seed, small)
+    held = positions < share
+    for stratum in np.unique(keys.strata):
+        members = np.flatnonzero((keys.strata == stratum) & small)
+        if len(members) >= SPARED_FROM:
+            held[members[positions[members].argmin()]] = True
+    return keys.split(held[keys.groups])
 
 
 def folds(data: Labelled, count: int, seed: int, by: By = "author") -> Iterator[Split]:

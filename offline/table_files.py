@@ -65,10 +65,8 @@ def read_chunks(path: Path, header: HeaderScore, skipped: Skipped) -> Iterator[p
         raise DataError(f"{path} is a workbook or an archive: save the table as CSV UTF-8")
     if start.startswith(b"PAR1"):
         return _parquet(path, skipped)
-    if suffix == ".json" and start.startswith(b"["):
-        return _json_array(path, skipped)
     if suffix in (".jsonl", ".ndjson", ".json") or start.startswith(b'{"'):
-        return _json_lines(path, skipped)
+        return (_json_array if start.startswith(b"[") else _json_lines)(path, skipped)
     return _delimited(path, header, skipped)
 
 

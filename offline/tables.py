@@ -1,6 +1,7 @@
 """Finds the columns of a user's table, and gives them the project's names and types."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -40,7 +41,14 @@ USUAL_NAMES = {
 }
 _COUNTS = ("followers", "following", "posts", "likes", "lists")
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null"]
-_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+# The numbers that can be read only one way, each with its mark for thousands.
+_SPELLINGS = (
+    (r"-?(\d+(\.\d*)?(e[+-]?\d+)?|0,\d+|\d+,(\d{1,2}|\d{4,}))", ""),
+    (r"-?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})", ","),
+    (r"-?\d{1,3}((\.\d{3})+,\d+|(\.\d{3}){2,})", "."),
+    (r"-?\d{1,3}( \d{3})+([.,]\d+)?", " "),
+)
 
 
 @dataclass(frozen=True)
@@ -160,11 +168,11 @@ def _standard(chunk: pl.DataFrame, found: dict[str, str], skipped: Skipped) -> p
         if table.schema[role].is_numeric():
             table = table.with_columns(pl.col(role).cast(pl.Float32).fill_nan(None))
             continue
-        cell = _cell(pl.col(role)).replace({"None": None, "-": None})
-        value = _count(cell) if role in _COUNTS else number(cell)
-        bad = cell.is_not_null() & value.is_null()
+        cells = table.select(_cell(pl.col(role)).replace({"None": None, "-": None}))[role]
+        values = numbers(cells, whole=role in _COUNTS)
+        bad = cells.is_not_null() & values.is_null()
         skipped.add(f"{found[role]!r} is not a plain number", table.filter(bad)[ROW].to_list())
-        table = table.filter(~bad).with_columns(value.cast(pl.Float32).alias(role))
+        table = table.with_columns(values.cast(pl.Float32)).filter(~bad)
     return table
 
 
@@ -173,17 +181,21 @@ def _cell(column: pl.Expr) -> pl.Expr:
     return pl.when(~text.str.to_lowercase().is_in(_MISSING)).then(text)
 
 
-def _count(cell: pl.Expr) -> pl.Expr:
-    """A count has no fraction, so "1,234" and "1.234" are thousands. "15.000" could be 15."""
-    grouped = cell.str.contains(r"^[1-9]\d{0,2}([,.'\s]\d{3})+$")
-    doubtful = cell.str.contains(r"^[1-9]\d{0,2}\.000$")
-    plain = pl.when(grouped).then(cell.str.replace_all(r"\D", "")).otherwise(cell)
-    return pl.when(~doubtful).then(number(plain))
+def numbers(cells: pl.Series, whole: bool = False) -> pl.Series:
+    """Text as numbers, or null. "0,5" is a half, but "1,234" could be either unless `whole`."""
+    values = cells.cast(pl.Float64, strict=False)
+    spelt = values.is_null() | cells.str.contains(".", literal=True) if whole else values.is_null()
+    rows = (spelt & cells.is_not_null()).arg_true()
+    return values.scatter(rows, pl.Series([_number(c, whole) for c in cells[rows]], dtype=float))
 
 
-def number(cell: pl.Expr) -> pl.Expr:
-    """Text as a number, or null. "0,5" is a half, but "1,234" could be either, so it is null."""
-    plain = cell.str.to_lowercase().replace(_TRUTH)
-    plain = plain.str.replace(r"^(-?0),(\d+)$", "${1}.${2}")
-    plain = plain.str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}")
-    return plain.cast(pl.Float64, strict=False)
+@lru_cache(4096)
+def _number(cell: str, whole: bool) -> float | None:
+    cell = unicodedata.normalize("NFKC", cell).lower().replace("\N{MINUS SIGN}", "-")
+    if whole and re.fullmatch(r"[1-9]\d{0,2}([,.' ]\d{3})+", cell):
+        # A count has no fraction, so "1,234" and "1.234" are thousands. "15.000" could be 15.
+        return None if re.fullmatch(r"\d+\.000", cell) else float(re.sub(r"\D", "", cell))
+    for pattern, thousands in _SPELLINGS:
+        if re.fullmatch(pattern, cell):
+            return float(cell.replace(thousands, "").replace(",", "."))
+    return _TRUTH.get(cell)

@@ -5,6 +5,7 @@ from typing import Any
 
 Rows = list[list[str]]  # The first is the header.
 
+FEW_ROWS = 10  # Of a class.
 HEADLINE = {
     "auc": "Weighted AUC",
     "accuracy": "Accuracy",
@@ -59,6 +60,9 @@ def _points(title: str, names: Sequence[str], points: Sequence[dict[str, Any]]) 
 
 def notes(results: dict[str, Any]) -> list[str]:
     lines = list(results.get("notes", []))
+    counts = {name: own["rows"] for name, own in results["classes"].items()}
+    if few := [f"{name!r} ({rows})" for name, rows in counts.items() if rows < FEW_ROWS]:
+        lines.append(f"Too few rows to trust the figures of {', '.join(few)}.")
     if results["weighted"]:
         lines.append("Every figure is weighted by the weight column.")
     if results["unscored"]:

@@ -20,6 +20,8 @@ def train(data: Labelled, recipe: Recipe, out: Path) -> Labelled:
         f"starting from {start}: {len(trainer.vocabulary.words):,} words, {trainer.length} tokens "
         f"a text, {trainer.metadata.width} metadata inputs, on {recipe.settings.device}"
     )
+    if not trainer.reads_text:
+        say("this model will judge by its metadata alone, and read no text")
     out = out.resolve()
     checkpoint = Checkpoint(out.with_name(f"{out.name}.checkpoint"), fingerprint(data, recipe))
     trainer.fit(checkpoint=checkpoint)

@@ -69,6 +69,16 @@ def test_a_killed_run_resumes_to_the_same_model(modstream, tmp_path):
     assert [path.name for path in (tmp_path / "a").iterdir()] == ["model"]
 
 
+def test_training_from_a_table_needs_no_server_client(modstream):
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(['redis', 'faust', 'confluent_kafka']));"
+        "from modstream.cli.main import main; main()"
+    )
+    command = ["train", "train.csv", "--out", "mine", "--epochs", "1"]
+    subprocess.run([sys.executable, "-c", code, *command], check=True)
+    assert "followers" in Bundle.load("mine").metadata.active
+
+
 def test_cross_validation_judges_every_row_beside_a_baseline(modstream, tmp_path):
     tiny_bundle().save("old")
     assert modstream("evaluate test.csv --model old --folds 2 --baseline svm")[0] == 0

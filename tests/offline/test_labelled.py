@@ -65,10 +65,22 @@ def test_metadata_is_numeric_or_categorical_by_its_values(read):
     header = "text,label,metadata.reports,metadata.room"
     data = read("a,ok,2,lobby", "b,bad,,7", header=header)
     assert data.metadata() == [{"reports": 2.0, "room": "lobby"}, {"reports": None, "room": "7"}]
-    with pytest.raises(DataError, match="line 22 has '1 200'"):
-        read(*["a,ok,2,x"] * 20, "b,bad,1 200,x", header=header)
+    with pytest.raises(DataError, match="line 22 has 'many'"):
+        read(*["a,ok,2,x"] * 20, "b,bad,many,x", header=header)
 
 
 def test_a_column_of_free_text_is_refused_as_labels(read):
     with pytest.raises(DataError, match="101 different labels"):
         read(*(f"post,reason {number}" for number in range(101)))
+
+
+@pytest.mark.parametrize("cell", ["-1,500.5", "-1.500,5", "-1\u202f500,5", "\u22121500.5"])
+def test_a_spreadsheets_number_stays_a_number(read, cell):
+    data = read(f'a,ok,"{cell}"', "b,bad,2", header="text,label,metadata.level")
+    assert data.metadata() == [{"level": -1500.5}, {"level": 2}]
+
+
+@pytest.mark.parametrize("cell", ["1,500", "(2)", "2-"])
+def test_a_doubtful_number_does_not_turn_its_column_into_categories(read, cell):
+    with pytest.raises(DataError, match="line 2 has"):
+        read(f'a,ok,"{cell}"', "b,bad,2", header="text,label,metadata.level")

@@ -50,3 +50,9 @@ def test_validation_gives_up_on_authors_when_one_wrote_a_whole_class():
     split = splits.validation(lone, 0.1, 0)
     assert split.by == "text"
     assert set(lone.labels()[split.held]) == {0, 1}
+
+
+def test_validation_holds_a_row_of_a_rare_class():
+    data = table(sentences(203), ["ok"] * 200 + ["bad"] * 3)
+    for seed in range(5):
+        assert data.labels()[splits.validation(data, 0.1, seed).held].sum() == 1

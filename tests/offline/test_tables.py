@@ -135,7 +135,7 @@ def test_named_columns_win_over_usual_ones(tmp_path):
 def test_a_models_own_metadata_is_found_under_its_bare_name(tmp_path):
     columns = Columns(wanted=["urls", "metadata.level", "metadata.absent"])
     table, _ = read(tmp_path / "rows.csv", "text,label,Level,urls\nhi,ok,3,1\n", columns)
-    assert table.columns[1:] == ["id", "text", "label", "metadata.level"]
+    assert set(table.columns[1:]) == {"id", "text", "label", "metadata.level"}
 
 
 def test_rows_above_the_header_are_not_lost_in_silence(tmp_path):

@@ -7,6 +7,7 @@ from modstream.model import Classifier
 from modstream.model.decision import Thresholds
 from modstream.offline.evaluation.baselines import BASELINES, run_baseline
 from modstream.offline.evaluation.comparison import compare
+from modstream.offline.evaluation.layout import notes
 from modstream.offline.evaluation.metrics import summary
 from modstream.offline.evaluation.report import render
 from modstream.offline.evaluation.results import describe, judge
@@ -29,6 +30,11 @@ def test_results_name_the_mistakes_and_count_unscored_rows_as_missed(classifier)
     assert [point["recall"] for point in results["actions"].values()] == [0.5, 0.25]
     assert [row["text"] for row in results["mistakes"]["false_alarms"]] == ["you moron"]
     assert {row["id"] for row in results["mistakes"]["misses"]} == {"3", "6"}
+
+
+def test_figures_from_a_handful_of_rows_come_with_a_warning(classifier):
+    results = describe(judge(classifier, table(TEXTS * 3, LABELS * 3)))
+    assert notes(results)[0] == "Too few rows to trust the figures of 'ok' (6), 'hate' (0)."
 
 
 def test_data_of_other_classes_is_judged_as_benign_or_not(classifier):

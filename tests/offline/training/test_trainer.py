@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -88,12 +85,3 @@ def test_a_glove_file_gives_the_vectors_and_their_width(tmp_path):
 def test_data_that_cannot_be_learnt_from_is_refused(labels, message):
     with pytest.raises(DataError, match=message):
         trainer(table(sentences(len(labels)), labels))
-
-
-def test_training_from_a_table_imports_no_server_client():
-    code = (
-        "import sys, modstream.offline.training.job, modstream.offline.training.defaults,"
-        "modstream.offline.public, modstream.offline.evaluation.comparison;"
-        "print({'redis', 'faust', 'confluent_kafka'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
