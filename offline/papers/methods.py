@@ -1,7 +1,7 @@
 """The models that the papers compare, each trained and tested on one fold."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import OneHotEncoder, normalize
 
 from ...features import catalogue
-from ...model import Classifier
+from ...model import Bundle, Classifier
 from ..evaluation import baselines
 from ..evaluation.metrics import Floats
 from ..labelled import Labelled
@@ -79,6 +79,9 @@ class Neural:
 @dataclass(frozen=True)
 class Default:
     """What `modstream train` makes with no options, as it is served."""
+
+    # Part of a saved run's key, so that a new shipped model is measured anew.
+    start: str = field(default_factory=lambda: Bundle.load().name)
 
     def predict(self, fold: Fold) -> Floats:
         settings, test = fold.recipe.settings, fold.test

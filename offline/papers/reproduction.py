@@ -14,7 +14,7 @@ from ...features.text import Lexicons
 from .. import splits
 from ..evaluation.metrics import Predictions
 from ..labelled import Labelled
-from ..public import Files, load_set
+from ..public import Files, load_set, official_split
 from ..shipped.lexicons import build_lexicons
 from ..training.defaults import default_settings
 from ..training.progress import Progress
@@ -57,7 +57,7 @@ class Reproduction:
         return {"quick": 1, "default": row.folds, "full": table.folds}[self.mode]
 
     def _load(self, table: Table) -> Labelled:
-        data = load_set(table.data, self.files)
+        data = official_split(load_set(table.data, self.files))[0]  # No fold trains on test rows.
         if table.data in ("isarcasm", "tweeteval_irony"):
             # The tweets were collected by these tags, and the paper takes them out too.
             text = pl.col("text").str.replace_all(r"(?i)#(sarcas\w+|iron(y|ic)|not)\b", "")
