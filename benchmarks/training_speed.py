@@ -1,6 +1,6 @@
 """Times a training epoch against a plain padded `nn.GRU` loop, or measures a million rows' memory.
 
-python benchmarks/training_speed.py [--data-dir DIR] [--device cuda] [--million]
+python -m benchmarks.training_speed [--device cuda] [--million]
 """
 
 import argparse
@@ -19,9 +19,11 @@ import polars as pl
 import torch
 from torch import Tensor, nn
 
+from benchmarks import report
+from benchmarks.workload import public_files
 from modstream.model.network import MetadataPath
 from modstream.offline.labelled import Labelled
-from modstream.offline.public import Files, load_set
+from modstream.offline.public import load_set
 from modstream.offline.tables import STORE_FEATURES
 from modstream.offline.training import loop, schedule
 from modstream.offline.training.defaults import default_recipe
@@ -82,7 +84,8 @@ def speed(data: Labelled, device: str, rounds: int) -> None:
         return time.perf_counter()
 
     recipe = default_recipe(data, None, True, device, 0)
-    print(f"Seconds an epoch on {data.name}, {device}, median of {rounds} alternating rounds")
+    title = f"An epoch on {data.name}, {device}, median of {rounds} alternating rounds"
+    report.table(title, "Batch", "Loop", "Seconds", "Times as fast")
     for batch in (recipe.settings.batch, 512):
         settings = replace(recipe.settings, batch=batch)
         trainer = Trainer(data, replace(recipe, settings=settings), Progress(quiet=True))
@@ -100,17 +103,19 @@ def speed(data: Labelled, device: str, rounds: int) -> None:
         medians = {name: statistics.median(taken) for name, taken in seconds.items()}
         for name, median in medians.items():
             gain = medians["plain padded nn.GRU"] / median
-            print(f"batch {batch:3}  {name:24}{median:6.2f}  {gain:4.1f}x", flush=True)
+            report.row(str(batch), name, f"{median:.2f}", f"{gain:.1f}")
 
 
 def memory(data: Labelled) -> None:
-    """A million different posts, each with an author, a weight and every stored feature."""
+    """A million different posts, each with an author, a weight, metadata and every feature."""
     random = np.random.default_rng(0)
     rows = data.rows.select("text", "label")[random.integers(len(data), size=MILLION)]
     words = data.rows["text"].str.extract_all("[a-z]+").explode().drop_nulls().unique().sort()
     first, second = (words[random.integers(len(words), size=MILLION)] for _ in range(2))
     rows = rows.with_columns(
         *(pl.Series(name, random.integers(1000, size=MILLION)) for name in STORE_FEATURES),
+        pl.Series("metadata.level", random.integers(100, size=MILLION)),
+        pl.Series("metadata.room", random.choice(["lobby", "arena", "shop"], MILLION)),
         text=rows["text"] + " " + first + " " + second,
         author_id=random.integers(100_000, size=MILLION),
         weight=1,
@@ -127,7 +132,6 @@ def memory(data: Labelled) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-dir", type=Path)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--million", action="store_true", help="measure memory instead")
@@ -135,7 +139,8 @@ def main() -> None:
     if options.device != "cpu" and not torch.cuda.is_available():
         print("skipped: no GPU")
         return
-    data = load_set("davidson", Files(options.data_dir))
+    print(report.hardware())
+    data = load_set("davidson", public_files())
     if options.million:
         memory(data)
     else:
