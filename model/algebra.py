@@ -63,15 +63,21 @@ def multiply(x: NDArray[Any], rows: int, weights: NDArray[Any], out: Matrix) -> 
 
 
 @inline
-def tanh(x: Vector) -> Vector:
-    """Lambert's continued fraction, to within 1e-4."""
-    x = minimum(maximum(x, -4.97), 4.97)
-    square = x * x
-    above = ((square + 378) * square + 17_325) * square + 135_135
-    below = ((square * 28 + 3_150) * square + 62_370) * square + 135_135
-    return x * above / below
+def tanh(x: Vector, one: float) -> Vector:
+    """tanh(x / one), to within 5e-5. A constant `one` costs nothing."""
+    return _scaled_tanh(x, one, 1.0)
 
 
 @inline
-def sigmoid(x: Vector) -> Vector:
-    return tanh(x * 0.5) * 0.5 + 0.5
+def sigmoid(x: Vector, one: float) -> Vector:
+    return _scaled_tanh(x, 2 * one, 0.5) + 0.5
+
+
+@inline
+def _scaled_tanh(x: Vector, one: float, height: float) -> Vector:
+    """The rational function of degrees 5 and 4 with the least greatest error on [-5, 5]."""
+    x = minimum(maximum(x, -5 * one), 5 * one)
+    square, second, fourth, last = x * x, one**2, one**4, one / height
+    above = (square + 155.31849 * second) * square + 1526.5921 * fourth
+    below = (square * (19.298315 * last) + 663.4356 * second * last) * square
+    return x * above / (below + 1526.8821 * fourth * last)

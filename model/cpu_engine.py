@@ -45,7 +45,7 @@ class _Scratch(threading.local):
     def __init__(self, hidden: int, widest: int) -> None:
         hidden, widest = round_up(hidden), round_up(widest, PANEL)
         self.slots = Slots(
-            places=np.zeros((TILE, 3), np.int64),
+            places=np.zeros((TILE, 4), np.int64),
             state=aligned(TILE, hidden),
             whole_state=aligned(TILE, hidden, np.int16),
             pooled=aligned(TILE, hidden),
@@ -74,8 +74,8 @@ def _fold_gru(bundle: Bundle, heads: Heads) -> Gru:
         table=_fold_embeddings(bundle, gates("weight_ih", config.embedding), bias),
         words=config.words,
         recurrent=recurrent,
-        scales=padded(scales.reshape(3, hidden), 3, hidden),
-        new_bias=padded(recurrent_bias[None, 2 * hidden :], 1, hidden),
+        scales=padded(scales[None] * TABLE_ONE, 1, 3 * hidden),
+        new_bias=padded(recurrent_bias[None, 2 * hidden :] * TABLE_ONE, 1, hidden),
         pooling=POOLINGS.index(config.pooling),
         attention=padded(attention[None], 1, hidden),
         heads=padded(heads.text, len(heads.text), hidden),

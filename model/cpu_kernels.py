@@ -16,9 +16,9 @@ from .windows import Indices
 Shorts = NDArray[np.int16]
 
 TILE = 16  # rows in flight: few enough that their gates stay in the L1 cache
-TABLE_ONE = 1024  # 1.0 in the folded table, which so reaches +-32
+TABLE_ONE = 1024.0  # 1.0 in the folded table, which so reaches +-32
 _MAX, _LAST = POOLINGS.index("max"), POOLINGS.index("last")
-_WINDOW, _TOKEN, _MARGIN = range(3)
+_WINDOW, _TOKEN, _STOP, _MARGIN = range(4)
 _CACHE_LINE = 32  # int16s
 
 
@@ -26,7 +26,7 @@ class Gru(NamedTuple):
     table: Shorts  # [words + buckets, 3 * hidden]: embedding @ input weights + biases
     words: int
     recurrent: NDArray[np.int32]  # packed
-    scales: Matrix  # [3, hidden], for the reset, update and new gates
+    scales: Matrix  # [1, 3 * hidden]: from the reset, update and new sums to the table's units
     new_bias: Matrix  # [1, hidden]; the other recurrent biases are in the table
     pooling: int
     attention: Matrix  # [1, hidden]
@@ -37,7 +37,7 @@ class Gru(NamedTuple):
 class Slots(NamedTuple):
     """The windows in flight. A finished one hands its slot on, so no step is spent on padding."""
 
-    places: Indices  # [TILE, 3]: the window, its next token, and where that token's margin goes
+    places: Indices  # [TILE, 4]: the window, its next token and end, and that token's margin
     state: Matrix
     whole_state: Shorts
     pooled: Matrix
@@ -59,37 +59,49 @@ def run_gru(
     margin_starts: Indices,
 ) -> None:
     places = slots.places
-    active, waiting, written = 0, 0, 0
-    while active or waiting < len(starts):
-        while active < TILE and waiting < len(starts):
-            margin_starts[waiting] = written
-            places[active, _WINDOW], places[active, _TOKEN] = waiting, starts[waiting]
-            places[active, _MARGIN] = written
-            for unit in range(0, slots.state.shape[1], LANES):
-                store(slots.state, active, unit, splat(0))
-                store(slots.whole_state, active, unit, splat(0))
-                store(slots.pooled, active, unit, splat(0))
-            written += stops[waiting] - starts[waiting]
-            if stops[waiting] > starts[waiting]:
-                _fetch(gru, ids[starts[waiting]], grams)
-                active += 1
-            else:
-                _apply_heads(gru, slots.pooled, active, logits[waiting])
-            waiting += 1
-
-        multiply(slots.whole_state, active, gru.recurrent, slots.gates)
+    active, waiting, written = min(TILE, len(starts)), 0, 0
+    for slot in range(active):
+        places[slot, _TOKEN] = places[slot, _STOP] = 0
+    while active:
         for slot in range(active - 1, -1, -1):
-            window, token = places[slot, _WINDOW], places[slot, _TOKEN]
-            if token + 1 < stops[window]:
-                _fetch(gru, ids[token + 1], grams)
-            _step(gru, slots, slot, ids[token], grams)
-            margins[places[slot, _MARGIN]] = _pool(gru, slots, slot, token == starts[window])
-            places[slot, _TOKEN] += 1
-            places[slot, _MARGIN] += 1
-            if token + 1 == stops[window]:
-                _apply_heads(gru, slots.pooled, slot, logits[window])
-                active -= 1
-                _move(slots, active, slot)
+            # A window's first step needs no product, so it follows the last one's at once.
+            while True:
+                first = places[slot, _TOKEN] == places[slot, _STOP]
+                if first and waiting == len(starts):
+                    active -= 1
+                    _move(slots, active, slot)
+                    break
+                if first:
+                    _begin(slots, slot, waiting, starts[waiting], stops[waiting], written)
+                    margin_starts[waiting] = written
+                    written += stops[waiting] - starts[waiting]
+                    waiting += 1
+                    if waiting < len(starts) and starts[waiting] < stops[waiting]:
+                        _fetch(gru, ids[starts[waiting]], grams)
+                token, stop = places[slot, _TOKEN], places[slot, _STOP]
+                if token + 1 < stop:
+                    _fetch(gru, ids[token + 1], grams)
+                if token < stop:
+                    _step(gru, slots, slot, ids[token], grams)
+                    margins[places[slot, _MARGIN]] = _pool(gru, slots, slot, first)
+                    places[slot, _TOKEN] += 1
+                    places[slot, _MARGIN] += 1
+                if token + 1 < stop:
+                    break
+                _apply_heads(gru, slots.pooled, slot, logits[places[slot, _WINDOW]])
+        multiply(slots.whole_state, active, gru.recurrent, slots.gates)
+
+
+@inline
+def _begin(slots: Slots, slot: int, window: int, start: int, stop: int, margin: int) -> None:
+    places = slots.places
+    places[slot, _WINDOW], places[slot, _MARGIN] = window, margin
+    places[slot, _TOKEN], places[slot, _STOP] = start, stop
+    for unit in range(0, slots.state.shape[1], LANES):
+        store(slots.state, slot, unit, splat(0))
+        store(slots.pooled, slot, unit, splat(0))
+    for column in range(0, slots.gates.shape[1], LANES):
+        store(slots.gates, slot, column, splat(0))
 
 
 @inline
@@ -111,20 +123,19 @@ def _step(gru: Gru, slots: Slots, slot: int, word: int, grams: NDArray[np.int32]
                 mean = mean + load(table, gru.words + grams[~word, gram], column)
             store(slots.unknown, 0, column, mean * (1 / grams.shape[1]))
         table, row = slots.unknown, np.int64(0)
-    # Two loops, since one is a chain of dependent steps too long for the CPU to overlap.
-    for gate in range(2):
-        for unit in range(0, hidden, LANES):
+    # Several loops, since one is a chain of dependent steps too long for the CPU to overlap.
+    for unit in range(0, hidden, LANES):
+        for gate in range(2):
             column = gate * hidden + unit
-            carried = load(gates, slot, column) * load(gru.scales, gate, unit)
-            store(
-                gates, slot, column, sigmoid(load(table, row, column) * (1 / TABLE_ONE) + carried)
-            )
+            carried = load(gates, slot, column) * load(gru.scales, 0, column)
+            store(gates, slot, column, sigmoid(load(table, row, column) + carried, TABLE_ONE))
     for unit in range(0, hidden, LANES):
         column = 2 * hidden + unit
-        carried = load(gates, slot, column) * load(gru.scales, 2, unit) + load(
-            gru.new_bias, 0, unit
-        )
-        new = tanh(load(table, row, column) * (1 / TABLE_ONE) + load(gates, slot, unit) * carried)
+        carried = load(gates, slot, column) * load(gru.scales, 0, column)
+        carried = load(gates, slot, unit) * (carried + load(gru.new_bias, 0, unit))
+        store(gates, slot, unit, tanh(load(table, row, column) + carried, TABLE_ONE))
+    for unit in range(0, hidden, LANES):
+        new = load(gates, slot, unit)
         state = new + load(gates, slot, hidden + unit) * (load(slots.state, slot, unit) - new)
         store(slots.state, slot, unit, state)
         store(slots.whole_state, slot, unit, state * ONE)
@@ -203,7 +214,7 @@ def run_perceptron(
             for row in range(rows):
                 for unit in range(0, net.outputs[layer], LANES):
                     scaled = load(sums, row, unit) * load(net.scales, layer, unit)
-                    value = tanh(scaled + load(net.biases, layer, unit))
+                    value = tanh(scaled + load(net.biases, layer, unit), 1.0)
                     store(activations, row, unit, value * ONE)
         for row in range(rows):
             for each in range(shifts.shape[1]):

@@ -118,11 +118,11 @@ def _forward(
                     for unit in range(0, hidden, LANES):
                         at = gate * hidden + unit
                         carried = load(sums, slot, at) + load(bias, gate, unit)
-                        store(gates, token, at, sigmoid(load(projected, word, at) + carried))
+                        store(gates, token, at, sigmoid(load(projected, word, at) + carried, 1.0))
                 for unit in range(0, hidden, LANES):
                     at = 2 * hidden + unit
                     carried = load(sums, slot, at) + load(bias, 2, unit)
-                    new = tanh(load(projected, word, at) + load(gates, token, unit) * carried)
+                    new = tanh(load(projected, word, at) + load(gates, token, unit) * carried, 1.0)
                     old = load(run.states, token - 1, unit) if step else splat(0)
                     state = new + load(gates, token, hidden + unit) * (old - new)
                     store(gates, token, at, new)

@@ -176,8 +176,13 @@ def _define_operator(symbol: Any, instruction: str) -> None:
 for _symbol, _name in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
     _define_operator(getattr(operator, _symbol), _name)
 
-maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+# Written as a select, a running maximum becomes a masked store, which AMD's CPUs do slowly.
+maximum = _lanewise(
+    lambda builder, *both: _call(builder, f"llvm.maxnum.v{LANES}f32", _FLOATS, *both)
+)
+minimum = _lanewise(
+    lambda builder, *both: _call(builder, f"llvm.minnum.v{LANES}f32", _FLOATS, *both)
+)
 at_least = _lanewise(
     lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">=", a, b), _FLOATS)
 )
