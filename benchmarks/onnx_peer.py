@@ -18,15 +18,16 @@ from modstream.model.config import INPUT_LIMIT, NORM_EPSILON
 from modstream.model.heads import Heads
 from modstream.model.windows import Indices, TextPass
 
-BUCKET = 32  # windows in one run; the fastest of 8, 16, 32, 64, 128 and 256
+# Windows in one run: the fastest power of two for a batch of 32, and for one of 1,024.
+SMALL_BUCKET, BUCKET = 16, 32
 
 
 class OnnxEngine:
-    def __init__(self, bundle: Bundle, heads: Heads, bucket: int = BUCKET) -> None:
+    def __init__(self, bundle: Bundle, heads: Heads) -> None:
         if (bundle.config.encoder, bundle.config.pooling) != ("gru", "max"):
             raise ValueError("this peer runs only a max-pooled GRU")
         self._words, self._grams = (bundle.weights[name] for name in EMBEDDINGS)
-        self._heads, self._bucket = heads, bucket
+        self._heads = heads
         self._text = _text_session(bundle, heads)
         self._metadata = _metadata_session(bundle, heads) if bundle.config.metadata else None
 
@@ -35,9 +36,9 @@ class OnnxEngine:
         logits = np.tile(self._heads.text_bias, (len(starts), 1))  # stays for an empty window
         order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
         unknown = self._grams[tokens.grams].mean(1) if len(tokens.grams) else None
-        states = []
-        for first in range(0, len(order), self._bucket):
-            group = order[first : first + self._bucket]
+        states, size = [], SMALL_BUCKET if len(order) < 256 else BUCKET
+        for first in range(0, len(order), size):
+            group = order[first : first + size]
             steps = np.arange(lengths[group[0]])[:, None]
             ids = tokens.ids[np.minimum(starts[group] + steps, stops[group] - 1)]
             vectors = self._words.take(ids, axis=0, mode="clip")
@@ -57,7 +58,7 @@ class OnnxEngine:
             places[order] = np.arange(len(order))
             found = [np.empty(0, np.float32)]
             for window in windows[lengths[windows] > 0].tolist():
-                bucket, column = divmod(places[window], self._bucket)
+                bucket, column = divmod(places[window], size)
                 pooled = np.maximum.accumulate(states[bucket][: lengths[window], 0, column])
                 found.append(pooled @ self._heads.text[-1] + self._heads.text_bias[-1])
             return np.concatenate(found), np.cumsum(lengths[windows]) - lengths[windows]
