@@ -82,7 +82,8 @@ class Bundle:
         """Writes the whole folder or nothing. `compact` keeps embeddings in 8 bits, not 16."""
         folder = Path(folder).resolve()
         files = self._files(compact)
-        staging = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
+        # A folder that exists may be a mounted volume, whose parent is read-only.
+        staging = (folder if folder.is_dir() else folder.parent) / f".{uuid.uuid4().hex}"
         try:
             staging.mkdir(parents=True)
             for name, content in files.items():
@@ -94,7 +95,7 @@ class Bundle:
             else:
                 # Other files there stay. Until the manifest moves, last, a load is refused.
                 for name in (WEIGHTS, TEXT, MANIFEST):
-                    shutil.move(staging / name, folder / name)
+                    (staging / name).replace(folder / name)
         except OSError as error:
             raise BundleError(f"cannot write the model to {folder}: {error.strerror}") from error
         finally:

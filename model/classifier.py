@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -13,7 +14,7 @@ from ..features.catalogue import Matrix
 from ..features.text import Tokenizer, Tokens
 from .bundle import Bundle
 from .cpu_engine import CpuEngine
-from .decision import FLAG, REVIEW, decide
+from .decision import FLAG, REVIEW, Thresholds, decide
 from .heads import Heads, combine
 from .metadata import Metadata
 from .results import Results
@@ -71,14 +72,7 @@ class Classifier:
         self.tokenizer = Tokenizer(bundle.vocabulary, bundle.lexicons)
         self._heads = Heads.of(bundle)
         self._benign = bundle.classes.index(bundle.benign)
-        if engine is not None:
-            self.engine = engine(bundle, self._heads)
-        elif device == "cpu" and bundle.config.encoder in ("gru", None):
-            self.engine = CpuEngine(bundle, self._heads)
-        else:
-            from .torch_engine import TorchEngine  # torch takes seconds to import
-
-            self.engine = TorchEngine(bundle, self._heads, device)
+        self.engine = (engine or _choose_engine(bundle, device))(bundle, self._heads)
 
     @classmethod
     def load(cls, path: str | Path | None = None, device: str = "cpu") -> "Classifier":
@@ -89,11 +83,14 @@ class Classifier:
     def name(self) -> str:
         return self.bundle.name
 
-    def read(self, texts: Sequence[str]) -> Reading:
-        """Tokens, tweet features and the text path. It needs no state."""
-        return self.read_tokens(self.tokenizer(texts))
+    def read(self, texts: Sequence[str], thresholds: Thresholds | None = None) -> Reading:
+        """Tokens, tweet features and the text path. It needs no state.
 
-    def read_tokens(self, tokens: Tokens) -> Reading:
+        A text that is mostly unreadable is scored only if the rest reaches `review`.
+        """
+        return self.read_tokens(self.tokenizer(texts), thresholds)
+
+    def read_tokens(self, tokens: Tokens, thresholds: Thresholds | None = None) -> Reading:
         rows, classes = len(tokens), len(self.classes)
         starts, stops, firsts = cut(tokens.offsets, self.bundle.config.window)
         worst, score = np.empty(rows, np.int64), np.empty(rows, np.float32)
@@ -109,7 +106,9 @@ class Classifier:
         unscored = tokens.unscored
         if np.count_nonzero(unscored):
             # Text that the model cannot read must not hide an insult that it can.
-            alarming = (score >= self.thresholds.review) & (tokens.lengths > 0)
+            limits = thresholds or self.thresholds
+            review = min(limits.of(name)[0] for name in self.classes if name != self.benign)
+            alarming = (score >= review) & (tokens.lengths > 0)
             unscored = unscored * ~alarming
             score[unscored != 0] = np.nan
         return Reading(tokens, score, unscored, logits, worst, starts, stops, text_pass)
@@ -166,7 +165,8 @@ class Classifier:
             _, actions, labels = decide(scores, self.classes, self.benign, self.thresholds)
             raised = np.flatnonzero((actions == REVIEW) | (actions == FLAG))
             results.write(rows, scores, actions, labels, reading.unscored)
-            results.add_evidence(rows.start + raised, self.evidence(reading, raised))
+            if len(raised):
+                results.add_evidence(rows.start + raised, self.evidence(reading, raised))
         return results
 
     def _batches(
@@ -174,6 +174,8 @@ class Classifier:
     ) -> Iterator[tuple[slice, Reading, Matrix]]:
         if isinstance(texts, str):
             raise TypeError("pass a list of texts, not one string")
+        if any(each is not None and len(each) != len(texts) for each in (features, metadata)):
+            raise ValueError("each text needs one row of features, and one entry of metadata")
         for start in range(0, len(texts), BATCH):
             rows = slice(start, start + BATCH)
             reading = self.read(texts[rows])
@@ -182,3 +184,13 @@ class Classifier:
                 known[:] = features[rows]
             known[:, catalogue.TWEET] = reading.tweet
             yield rows, reading, self.fuse(reading, known, metadata[rows] if metadata else None)
+
+
+def _choose_engine(bundle: Bundle, device: str) -> Callable[[Bundle, Heads], Engine]:
+    compiled = bundle.config.encoder in ("gru", None)
+    if compiled and device == "cpu":
+        return CpuEngine
+    from .torch_engine import TorchEngine, find_device  # torch takes seconds to import
+
+    on_cpu = find_device(device).type == "cpu"
+    return CpuEngine if compiled and on_cpu else partial(TorchEngine, device=device)
