@@ -1,7 +1,7 @@
 """The shipped model beside `unitary/toxic-bert` and `alt-profanity-check`, on the same rows.
 
     pip install -e '.[bench]'
-    python benchmarks/quality.py [--data-dir DIR] [--model DIR] [--rows 3000]
+    python -m benchmarks.quality [--model DIR] [--rows 1000]
 
 Prints the Markdown tables of docs/model-card.md. toxic-bert's outputs are cached between runs.
 """
@@ -24,16 +24,19 @@ from modstream.offline.shipped.disguises import DISGUISES, disguise
 from modstream.offline.shipped.teacher import HEADS, consult
 from modstream.stream.servers import cache_folder
 
+from . import report
+from .workload import public_files
+
 BENIGN = ("normal", "spam", "none", "not-hate", "not-offensive", "non-hateful", "nontoxic")
 # In the other two held-out sets a negative is only "not hate", and is often offensive.
 STREAMS = ("founta2018", "formspring", "conda")
 MODELS = ("modstream", "toxic-bert", "alt-profanity-check")
 
 
-def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
+def table(title: str, header: Sequence[str], lines: Iterable[Sequence[str]]) -> None:
+    report.table(title, *header)
+    for line in lines:
+        report.row(*line)
 
 
 def read(name: str, files: Files) -> pl.DataFrame:
@@ -170,11 +173,10 @@ def identity_terms(templates: pl.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--data-dir", type=Path, help="the public sets, in place of downloading")
     parser.add_argument("--model", type=Path, help="a bundle with the shipped model's classes")
-    parser.add_argument("--rows", type=int, default=3000, help="of each set, for the peers")
+    parser.add_argument("--rows", type=int, default=1000, help="of each set, for the peers")
     arguments = parser.parse_args()
-    files, model = Files(arguments.data_dir), Classifier.load(arguments.model)
+    files, model = public_files(), Classifier.load(arguments.model)
     print(f"Model `{model.name}`.")
 
     names = (*HELD_OUT, "tweeteval_offensive", "hatecheck", "identity_templates")

@@ -14,7 +14,7 @@ from ..features.errors import DataError, ModstreamError
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # The spread of GloVe's Twitter vectors, so that one learning rate suits both sources.
 SPREAD = 0.4
-BATCH = 512
+BATCH_PIECES = 1536
 
 
 def encoder_vectors(
@@ -63,16 +63,21 @@ def _run(words: list[str], name: str) -> Matrix:
     except (OSError, ValueError) as error:
         raise DataError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from error
     pieces = tokenizer(words, truncation=True, max_length=16)["input_ids"]
-    lengths = np.array([len(ids) for ids in pieces])
     states = np.empty((len(words), encoder.config.hidden_size), np.float32)
-    # Words of one length go together, so there is no padding to compute or to mask.
-    for length in np.unique(lengths):
-        alike = np.flatnonzero(lengths == length)
-        for rows in np.split(alike, range(BATCH, len(alike), BATCH)):
-            with torch.inference_mode():
-                output = encoder(input_ids=torch.tensor([pieces[row] for row in rows]))
-            states[rows] = torch.nn.functional.normalize(output.last_hidden_state.mean(1)).numpy()
+    for rows in unpadded_batches(pieces):
+        with torch.inference_mode():
+            output = encoder(input_ids=torch.tensor([pieces[row] for row in rows]))
+        states[rows] = torch.nn.functional.normalize(output.last_hidden_state.mean(1)).numpy()
     return states
+
+
+def unpadded_batches(pieces: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Batches of rows that have one length, so that there is no padding to compute or to mask."""
+    lengths, batches = np.array([len(ids) for ids in pieces]), []
+    for length in np.unique(lengths):
+        alike, size = np.flatnonzero(lengths == length).tolist(), max(1, BATCH_PIECES // length)
+        batches += [alike[start : start + size] for start in range(0, len(alike), size)]
+    return batches
 
 
 def glove_vectors(words: Sequence[str], path: Path) -> Matrix:

@@ -2,13 +2,18 @@
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import orjson
 import polars as pl
 
+from .corpus import fingerprint
+
 _PHRASES = orjson.loads(Path(__file__).with_name("phrases.json").read_bytes())
+_POSTS = orjson.loads(Path(__file__).with_name("posts.json").read_bytes())["posts"]
+# Abusive and hate. Swearing at nobody ranks above plain talk, and stays under the thresholds.
+_KINDS = {"normal": (0.0, 0.0), "swearing": (0.3, 0.0), "offensive": (1.0, 0.0), "hate": (1.0, 1.0)}
 # A group is an adjective, a singular noun and one or more plural nouns.
 _GROUPS = [group.split("|") for group in _PHRASES["groups"]]
 FORMS = {
@@ -25,6 +30,7 @@ def _any_of(terms: list[str]) -> re.Pattern[str]:
 
 IDENTITY = _any_of([term for terms in FORMS.values() for term in terms])
 _PLURAL = _any_of(FORMS["plural"])
+_WORD = re.compile(r"(?<![@#/\w])[A-Za-z]{4,}\b")
 
 Row = dict[str, str | float]
 
@@ -33,25 +39,54 @@ def _made(source: str, rows: Iterator[Row]) -> pl.DataFrame:
     return pl.DataFrame(list(rows)).with_columns(source=pl.lit(source), split=pl.lit("train"))
 
 
-def _certain(text: str, abusive: float) -> Row:
+def _certain(text: str, kind: str = "normal") -> Row:
+    abusive, hate = _KINDS[kind]
     return {
         "text": text,
         "abusive": abusive,
-        "hate": 0.0,
+        "hate": hate,
         "abusive_weight": 1.0,
         "hate_weight": 1.0,
     }
 
 
-def written(rng: random.Random, per_frame: int) -> Iterator[Row]:
-    """Friendly sentences about identities, mild words at oneself, emoji, and plain insults."""
-    for kind, abusive in (("normal", 0.0), ("offensive", 1.0)):
-        for frame in _PHRASES[kind]:
-            texts = (
-                re.sub(r"\{(\w+)\}", lambda slot: rng.choice(_LISTS[slot[1]]), frame)
-                for _ in range(per_frame)
-            )
-            yield from (_certain(text, abusive) for text in dict.fromkeys(texts))
+def _filled(rng: random.Random, frame: str) -> str:
+    """The frame with its slots drawn, and often a word before or after it, which says nothing."""
+    frame = "{opener} " * (rng.random() < 0.3) + frame + " {closer}" * (rng.random() < 0.3)
+    return re.sub(r"\{(\w+)\}", lambda slot: rng.choice(_LISTS[slot[1]]), frame)
+
+
+def written(seed: int, evaluated: Collection[str]) -> pl.DataFrame:
+    """The model-written frames and posts, less any text whose fingerprint is `evaluated`."""
+    rng = random.Random(seed)
+    drawn = (
+        _certain(_filled(rng, frame), kind)
+        for kinds, draws in ((_PHRASES["frames"], 80), (_POSTS, 8))
+        for kind, frames in kinds.items()
+        for frame in frames
+        if fingerprint(frame) not in evaluated
+        for _ in range(draws)
+    )
+    return _made(
+        "written", (row for row in drawn if fingerprint(str(row["text"])) not in evaluated)
+    )
+
+
+def typo(rng: random.Random, word: str) -> str:
+    """A letter after the first is dropped, doubled, starred, or changes places with the next."""
+    at = rng.randrange(1, len(word) - 1)
+    here, after = word[at : at + 2]
+    middle = rng.choice([after, here + here + after, "*" + after, after + here])
+    return word[:at] + middle + word[at + 2 :]
+
+
+def misspelt(rng: random.Random, rows: pl.DataFrame, count: int) -> Iterator[Row]:
+    """Short posts with typos, from which the n-grams learn. Harmless ones have them too."""
+    short = rows.filter(pl.col("text").str.len_chars() < 70)
+    for row in short[rng.choices(range(short.height), k=count)].iter_rows(named=True):
+        text = _WORD.sub(lambda w: typo(rng, w[0]) if rng.random() < 0.35 else w[0], row["text"])
+        if text != row["text"]:
+            yield row | {"text": text}
 
 
 def swapped(rng: random.Random, rows: pl.DataFrame) -> Iterator[Row]:
@@ -73,24 +108,20 @@ def joined(rng: random.Random, rows: pl.DataFrame, count: int) -> Iterator[Row]:
         parts = rng.choices(harmless, k=rng.randint(1, 4))
         if rng.random() < 0.2:
             parts = [" ".join([rng.choice(_LISTS["good"] + _LISTS["nice"])] * rng.randint(2, 8))]
-        row = _certain(rng.choice(harmless), 0.0)
+        row = _certain(rng.choice(harmless))
         if number % 2:
             row = abusive.row(rng.randrange(abusive.height), named=True)
         parts.insert(rng.randint(0, len(parts)), str(row["text"]))
-        yield {name: row[name] for name in _certain("", 0)} | {"text": " ".join(parts)}
+        yield {name: row[name] for name in _certain("")} | {"text": " ".join(parts)}
 
 
-def augmented(
-    rows: pl.DataFrame, seed: int, per_frame: int = 120, joins: int = 8000
-) -> pl.DataFrame:
-    """New training rows, given the corpus's with their labels filled in."""
+def augmented(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """New training rows, made from those of `rows`, whose labels are filled in."""
     rng = random.Random(seed)
-    rows = rows.filter(split="train").select("source", *_certain("", 0))
-    sentences = _made("written", written(rng, per_frame))
-    both = pl.concat([rows, sentences.drop("split")], how="diagonal")
+    rows = rows.filter(split="train").select("source", *_certain(""))
     made = [
-        sentences,
-        _made("swapped", swapped(rng, rows)),
-        _made("joined", joined(rng, both, joins)),
+        _made("swapped", swapped(rng, rows.filter(pl.col("source") != "written"))),
+        _made("joined", joined(rng, rows, 8000)),
+        _made("misspelt", misspelt(rng, rows, 20_000)),
     ]
     return pl.concat(made, how="diagonal")

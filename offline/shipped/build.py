@@ -22,7 +22,7 @@ from ..training.examples import Examples
 from ..training.loop import fit
 from ..training.progress import Progress
 from ..training.settings import Settings
-from .augment import augmented
+from .augment import augmented, written
 from .corpus import CLASSES, FULLY_LABELLED, read_corpus, reserved, without_leaks
 from .labels import PARTS, filled, taught
 from .tuning import calibrated, validation_figures
@@ -121,10 +121,13 @@ def build(
 ) -> Bundle:
     """Sets in `leave_out` are validated on but not learned from: a guide to unseen text."""
     progress.say("reading the public sets")
-    rows = without_leaks(read_corpus(files), reserved(files))
+    corpus, evaluated = read_corpus(files), reserved(files)
+    rows = without_leaks(corpus, evaluated)
     validation = rows.filter(split="validation")
     progress.say("asking the teacher")
     rows = filled(taught(rows, cache)).filter(~pl.col("source").is_in(leave_out))
+    evaluated |= set(corpus.filter(pl.col("split") != "train")["key"])
+    rows = pl.concat([rows, written(recipe.settings.seed, evaluated)], how="diagonal")
     progress.say("choosing the words")
     words = choose_words(rows.filter(split="train"), files, cache)
     bundle = calibrated(train(rows, words, recipe, progress), validation)

@@ -7,8 +7,9 @@
 import html
 import re
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
+import orjson
 import polars as pl
 
 from ..public import SETS, Files
@@ -32,6 +33,8 @@ FUNCTIONAL = ("hatecheck", "identity_templates")
 RESERVED = ("you are dumb", "oops, dumb mistake, my bad", "you 🖕", "you 🌻", "ok lol", "hi")
 
 _NOISE = re.compile(r"@\w+|https?://\S+|<user>|<url>|\[user\]|\[url\]|\b(?:rt|url)\b")
+_SENTENCE = re.compile(r"\S.{24,}?(?:[.!?]+(?=\s)|$)|\S.*")
+_CIVIL_TOXIC, _CIVIL_REST = 0.92, 0.1
 _NOT_HATE: Mapping[str, Parts] = {"not hate": (None, 0.0), "hate": (1.0, 1.0)}
 
 
@@ -86,18 +89,41 @@ def _dynahate(files: Files) -> pl.DataFrame:
     return rows.select("text", split=split, abusive=hate.replace(0.0, None), hate=hate)
 
 
+def by_sentence(text: str, toxic: Collection[int]) -> list[tuple[str, float]]:
+    """A toxic comment's sentences, each abusive only if it has one of the `toxic` characters."""
+    if not toxic:
+        return [(text, _CIVIL_TOXIC)]
+    marked = set(toxic)
+    return [
+        (found[0].strip(), _CIVIL_REST if marked.isdisjoint(range(*found.span())) else _CIVIL_TOXIC)
+        for found in _SENTENCE.finditer(text)
+    ]
+
+
 def _civil(files: Files) -> pl.DataFrame:
-    parts = {"train": "train", "trial": "validation", "test": "test"}
-    return pl.concat(
-        read_strings(files(f"civil_toxic_spans/tsd_{part}.csv")).select(
-            "text", split=pl.lit(split), abusive=0.92, hate=None
-        )
-        for part, split in parts.items()
-    )
+    """Every comment is toxic, so learning from whole ones would teach that their subjects are."""
+    found = []
+    for part, split in {"train": "train", "trial": "validation", "test": "test"}.items():
+        rows = read_strings(files(f"civil_toxic_spans/tsd_{part}.csv"))
+        for text, spans in rows.select("text", "spans").rows():
+            toxic = orjson.loads(spans) if split == "train" else ()
+            found += [(*sentence, split) for sentence in by_sentence(text, toxic)]
+    return pl.DataFrame(found, ["text", "abusive", "split"], orient="row").with_columns(hate=None)
 
 
 def _wiki(files: Files) -> pl.DataFrame:
-    return _labelled("wiki_context_toxicity", {"normal": (0.0, 0.0), "toxic": (1.0, None)})(files)
+    """The set's Perspective scores grade the comments within each label."""
+    rows = pl.concat(
+        read_strings(files(f"wiki_context_toxicity/{part}.csv")).select("text", "label", "api")
+        for part in ("gn", "gc")
+    )
+    toxic, graded = pl.col("label").cast(float), pl.col("api").cast(float)
+    return rows.select(
+        "text",
+        split=pl.lit("train"),
+        abusive=0.6 * toxic + 0.4 * graded.fill_null(toxic),
+        hate=toxic.replace(1.0, None),
+    )
 
 
 def _github(files: Files) -> pl.DataFrame:
