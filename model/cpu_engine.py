@@ -107,8 +107,8 @@ def _fold_perceptron(bundle: Bundle, heads: Heads) -> Perceptron:
     packed = []
     scales, biases = (aligned(len(widths), round_up(max(widths))) for _ in range(2))
     for layer, width in enumerate(widths):
-        weight = weights[f"metadata.layers.{layer}.weight"] * (1 if layer else INPUT_LIMIT)
-        panels, scales[layer, :width] = pack_int16(weight)
+        panels, factors = pack_int16(weights[f"metadata.layers.{layer}.weight"])
+        scales[layer, :width] = factors * (1 if layer else INPUT_LIMIT)
         biases[layer, :width] = weights[f"metadata.layers.{layer}.bias"]
         packed.append(panels)
     return Perceptron(

@@ -77,8 +77,8 @@ def run_gru(
                     written += stops[waiting] - starts[waiting]
                     waiting += 1
                     if waiting < len(starts) and starts[waiting] < stops[waiting]:
-                        _fetch(gru, ids[starts[waiting]], grams)
-                token, stop = places[slot, _TOKEN], places[slot, _STOP]
+                        _fetch(gru, ids[int(starts[waiting])], grams)
+                token, stop = int(places[slot, _TOKEN]), places[slot, _STOP]
                 if token + 1 < stop:
                     _fetch(gru, ids[token + 1], grams)
                 if token < stop:

@@ -78,6 +78,7 @@ class MetadataPath(nn.Module):
         self.norm.train(self.training and len(inputs) > 1)  # one row has no variance
         values = self.norm(inputs).clamp(-INPUT_LIMIT, INPUT_LIMIT)
         for layer in self.layers:
+            assert isinstance(layer, nn.Linear)
             values = linear(values, layer.weight, layer.bias, self.training).tanh()
         return values
 

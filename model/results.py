@@ -61,7 +61,7 @@ class Results(Sequence[Result]):
     def __getitem__(self, index: int | slice) -> Result | list[Result]:
         if isinstance(index, slice):
             return [self[row] for row in range(len(self))[index]]
-        action, label, unscored = self._verdicts[:, index].tolist()
+        action, label, unscored = map(int, self._verdicts[:, index].tolist())
         if unscored:
             return Result(None, None, None, ACTIONS[action], UNSCORED[unscored], [])
         scores = dict(zip(self._classes, self._scores[index].tolist(), strict=True))

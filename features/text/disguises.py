@@ -35,14 +35,14 @@ def unmask(tape: Tape, known: Dictionary, start: int, stop: int) -> int:
     size = take(tape, start, stop, True)
     best, ones = unstretch(tape, known, size), False
     for at in range(size):
-        if code_of(tape.cells[tape.sources[at]]) == _ONE:  # it passes for both i and l
+        if code_of(tape.cells[int(tape.sources[at])]) == _ONE:  # it passes for both i and l
             ones = True
     if not ones:
         return best
     for choice in range(1, 8):
         seen = 0
         for at in range(size):
-            if code_of(tape.cells[tape.sources[at]]) == _ONE:
+            if code_of(tape.cells[int(tape.sources[at])]) == _ONE:
                 tape.word[at] = _L if choice >> min(seen, 2) & 1 else _I
                 seen += 1
         entry = unstretch(tape, known, size)
@@ -177,7 +177,7 @@ def spaced_letters(tape: Tape, known: Dictionary, start: int) -> int:
             break
     if size < 2 or letters == 0 or (kind_of(cells[start]) == DIGIT and 2 * letters < size):
         return start
-    stop = tape.sources[size - 1] + 1
+    stop = int(tape.sources[size - 1]) + 1
     entry = find(known.slots, hash_of(tape.word, 0, size))
     if size == 2:
         # Two letters are a word only where wider gaps part the words: "i t  i s".

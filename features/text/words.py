@@ -68,7 +68,7 @@ def read_word(tape: Tape, known: Dictionary, start: int, stop: int, in_hashtag: 
     style = style_of(tape, start, stop)
     digits, readable, twins, same = 0, 0, 0, 0
     for at in range(size):
-        cell = tape.cells[tape.sources[at]]
+        cell = tape.cells[int(tape.sources[at])]
         digits += kind_of(cell) == DIGIT
         readable += kind_of(cell) == LETTER and known.scripts[script_of(cell)]
         twins += cell & TWIN != 0
@@ -79,7 +79,7 @@ def read_word(tape: Tape, known: Dictionary, start: int, stop: int, in_hashtag: 
         return
 
     leading = 0
-    while leading < size and kind_of(tape.cells[tape.sources[leading]]) == DIGIT:
+    while leading < size and kind_of(tape.cells[int(tape.sources[leading])]) == DIGIT:
         leading += 1
     if leading == digits > 0 and size - digits <= 2:
         # A number, perhaps with a unit: 10am, 1st. After "1d10t", "4" and "1s" are words too.
