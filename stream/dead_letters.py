@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ..features.errors import BadRecord
-from ..features.events import Reader
+from ..features.events import Events, Reader
 from ..features.store.layout import digests
 from .kafka import Cluster, Message, Offsets
 from .outlet import TRUNCATED, Outlet, Parcel
@@ -77,11 +77,16 @@ def replay(cluster: Cluster, store: "Store", reader: Reader, cause: str | None) 
                 continue
             reached[group][message.partition()] = message.offset() + 1
             advanced.add(group)
+            events = reader.read([message.value()], [0.0])
             # A record that was too large to copy would only come back, and part of one is no use.
             if TRUNCATED in letter.headers:
                 fates["left: too large to have been copied whole"] += 1
-            elif _names_the_erased(message.value(), store, reader):
+            elif _names_the_erased(events, store):
                 fates["left: the account was deleted"] += 1
+            elif events.errors and not (events.posts.id or events.changes):
+                # Its author is unknown and may be erased, so no worker with a mapping may see it.
+                fates["put back: still unreadable (is --map that of the workers?)"] += 1
+                parcels.append(Parcel(topic, message.value(), message.key(), letter.headers))
             else:
                 fates["replayed"] += 1
                 when = letter.number("timestamp")
@@ -94,8 +99,7 @@ def replay(cluster: Cluster, store: "Store", reader: Reader, cause: str | None) 
     return fates
 
 
-def _names_the_erased(value: bytes | None, store: "Store", reader: Reader) -> bool:
-    events = reader.read([value], [0.0])
+def _names_the_erased(events: Events, store: "Store") -> bool:
     accounts = {
         *zip(events.posts.platform, events.posts.author, strict=True),
         *((refusal.platform, refusal.author) for refusal in events.refusals),

@@ -13,7 +13,7 @@ from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicP
 from ..features.errors import ModstreamError, Unavailable
 from ..features.events import Source
 from .health import Health
-from .kafka import Cluster, Message, Offsets, positions
+from .kafka import TIMEOUT_SECONDS, Cluster, Message, Offsets, positions
 from .metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -109,8 +109,9 @@ class Inlet:
 
     def _assigned(self, _: object, partitions: list[TopicPartition]) -> None:
         committed: Offsets = {}
-        with suppress(Unavailable):  # It only serves the lag and the report of a gap.
-            committed = self._cluster.committed(self._topic) if partitions else {}
+        with suppress(KafkaException):  # It only serves the lag and the report of a gap.
+            found = self._consumer.committed(partitions, TIMEOUT_SECONDS) if partitions else []
+            committed = {p.partition: p.offset for p in found if p.offset >= 0}
         for partition in (p.partition for p in partitions):
             self._expected[partition] = self._confirmed[partition] = committed.get(partition, -1)
             self._reached[partition] = time.time()

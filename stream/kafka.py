@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -66,6 +65,7 @@ _NO_COORDINATOR = (
     KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
     KafkaError.COORDINATOR_NOT_AVAILABLE,
     KafkaError.NOT_COORDINATOR,
+    KafkaError._WAIT_COORD,
 )
 
 
@@ -223,21 +223,25 @@ class Cluster:
     def committed(self, topic: str, group: str | None = None) -> Offsets:
         """The partitions for which the group has an offset."""
         wanted = [TopicPartition(topic, p) for p in self.partitions(topic)]
-        found = self._ask_group(self.admin.list_consumer_group_offsets, group, wanted)
+        found = self._ask_group(group, lambda asker: asker.committed(wanted, 6 * TIMEOUT_SECONDS))
         return {p.partition: p.offset for p in found if p.offset >= 0}
 
     def commit(self, topic: str, offsets: Offsets, group: str | None = None) -> None:
         """Sets the offsets of a group that has no members."""
-        self._ask_group(self.admin.alter_consumer_group_offsets, group, positions(topic, offsets))
+        wanted = positions(topic, offsets)
+        self._ask_group(group, lambda asker: asker.commit(offsets=wanted, asynchronous=False))
 
-    def _ask_group(self, ask: Any, group: str | None, wanted: list[TopicPartition]) -> list[Any]:
-        """Waits for the group's coordinator, which a broker that just started is yet to load."""
+    def _ask_group(self, group: str | None, ask: Callable[[Consumer], Any]) -> list[Any]:
+        """Waits for the group's coordinator, which a broker that just started is yet to load.
+
+        A consumer asks, without joining. The admin client can hang or crash in that wait.
+        """
         group, deadline = group or self.group, time.monotonic() + 6 * TIMEOUT_SECONDS
-        request = [ConsumerGroupTopicPartitions(group, wanted)]
+        settings = {"group.id": group, "enable.auto.commit": False, "log_level": 0}
         while True:
             try:
-                asked = ask(request, request_timeout=6 * TIMEOUT_SECONDS)
-                found = self._answer(asked[group].result, f"group {group!r}").topic_partitions
+                with closing(self.consumer(**settings)) as asker:
+                    found = self._answer(partial(ask, asker), f"group {group!r}")
                 for error in (p.error for p in found if p.error):
                     cause = f"Kafka at {self.brokers}: group {group!r}: {error.str()}"
                     raise Unavailable(cause) from KafkaException(error)

@@ -26,4 +26,5 @@ def configure(as_json: bool = False) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("modstream").setLevel(logging.INFO)
+    logging.getLogger("modstream.stream.app").setLevel(logging.WARNING)  # Faust's own steps
     logging.getLogger("librdkafka").setLevel(logging.DEBUG)  # It has its own `log_level`.

@@ -1,6 +1,5 @@
 """Writes to Kafka, and returns only once the brokers have confirmed every record."""
 
-import logging
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,8 +11,6 @@ from . import verdicts
 from .health import Health, Stopped
 from .kafka import TIMEOUT_SECONDS, Cluster, Message
 from .verdicts import Output
-
-log = logging.getLogger(__name__)
 
 TRUNCATED = "truncated"  # the header of a dead letter that holds only the start of its record
 
@@ -115,9 +112,9 @@ class Outlet:
     def _unconfirmed(self) -> int:
         try:
             return self._producer.flush(1)
-        except KafkaException as error:
-            # A producer that broke for good says so once, and then fails each record that it holds.
-            log.warning("Kafka: %s", error.args[0].str())
+        except (KafkaException, SystemError):
+            # A producer that broke for good logs why, raises once (a SystemError if the log line
+            # comes in between), and then fails each record that it holds.
             self._broken = True
             return len(self._producer)
 

@@ -59,7 +59,7 @@ class Worker:
         except OSError:
             return 0, ""
 
-    def metric(self, name, **labels):
+    def metric(self, name, /, **labels):
         """The sum of the matching samples, or None if there is none."""
         values = [
             sample.value

@@ -34,7 +34,7 @@ def features(redis_url, name):
     """Applies an author's insult of the account 9, and returns what was known before it."""
     judge = moderator(store=Store(Connection(redis_url), name))
 
-    def features(author, **fields):
+    def features(author, /, **fields):
         post = {"id": time.time_ns(), "text": "idiot", "author_id": author, "mentions": ["9"]}
         (value,) = judge.moderate([post | fields], [time.time()]).output.values
         return unpack(json.loads(value)["features"])
@@ -71,7 +71,7 @@ def test_calibrate_samples_each_partition_by_its_traffic(pipeline, command):
 
 def test_forget_erases_one_author_and_tells_consumers(pipeline, command, features):
     for author in ("7", "8"):
-        features(author, author_id=author)
+        features(author)
     assert "had no state" in command("forget", "7", "--platform", "x")
     report = command("forget", "7")
     assert "erased plain:7" in report
@@ -98,20 +98,20 @@ def test_dead_letters_are_listed_and_replayed_once_but_not_a_deleted_accounts(pi
     def record(author, **fields):
         return {"payload": {"n": author, "body": "hello"}, "author_id": author} | fields
 
-    records = [record("7"), record("8"), record("9"), record("9", payload={}), b"\x1b[2J"]
+    records = [record("7"), record("8"), record("9"), b"\x1b[2J"]
     pipeline.send([*records, {"type": "delete_account", "author_id": "9"}])
     worker = pipeline.start()
     pipeline.drained()
     worker.stop()
     listing = command("dead-letters")
-    assert "4 unknown_form" in listing
+    assert "3 unknown_form" in listing
     assert "1 invalid_json" in listing
     assert "\x1b" not in listing
 
     command("forget", "8")
     replay = ["dead-letters", "--replay", "--cause", "unknown_form"]
-    assert command(*replay, *MAP) == "3 left: the account was deleted 1 replayed"
-    assert command(*replay, *MAP) == "4 replayed before"
+    assert command(*replay, *MAP) == "2 left: the account was deleted 1 replayed"
+    assert command(*replay, *MAP) == "3 replayed before"
     values = [message.value() for message in pipeline.messages(pipeline.topics.input)]
     assert len(values) == len(records) + 2
     assert values.count(json.dumps(records[0]).encode()) == 2
@@ -123,5 +123,8 @@ def test_a_replay_without_the_workers_mapping_still_honours_a_deleted_account(pi
     pipeline.cluster.ensure(*pipeline.topics)
     Outlet(pipeline.cluster).send([Parcel(topic, json.dumps(r), None, headers) for r in records])
     command("forget", "8")
-    command("dead-letters", "--replay")
-    assert not any(b"8" in message.value() for message in pipeline.messages(pipeline.topics.input))
+    assert "2 put back: still unreadable" in command("dead-letters", "--replay")
+    assert pipeline.messages(pipeline.topics.input) == []
+    mapping = ["--map=id=post.by.id", "--map=text=post.body", "--map=author_id=post.by.id"]
+    command("dead-letters", "--replay", *mapping)
+    assert [json.loads(m.value()) for m in pipeline.messages(pipeline.topics.input)] == records[:1]

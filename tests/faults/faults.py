@@ -58,11 +58,10 @@ def partitions(worker):
     return set(re.findall(r"\d+", said[-1])) if said else set()
 
 
-def refuse_records(cluster, topic, refuse):
-    """Makes the broker reject, with an error that no client retries, every record of the topic."""
-    # A record must then be 0 ms old on arrival. Most are older, and each spoils its whole request.
-    operation = AlterConfigOpType.SET if refuse else AlterConfigOpType.DELETE
-    entry = ConfigEntry("message.timestamp.before.max.ms", "0", incremental_operation=operation)
+def configure(cluster, topic, setting, value):
+    """A value of None is the broker's default."""
+    operation = AlterConfigOpType.DELETE if value is None else AlterConfigOpType.SET
+    entry = ConfigEntry(setting, value, incremental_operation=operation)
     resource = ConfigResource("topic", topic, incremental_configs=[entry])
     cluster.admin.incremental_alter_configs([resource])[resource].result()
 
@@ -134,11 +133,12 @@ def redis_out_of_memory(rig):
 
 
 def rejected_produce(rig):
-    cluster = rig.pipeline.cluster
+    """The broker rejects, with an error that no client retries, any record over 0 ms old."""
+    cluster, setting = rig.pipeline.cluster, "message.timestamp.before.max.ms"
     with rig.until_logged("Kafka refuses records"):
-        refuse_records(cluster, cluster.topics.output, True)
+        configure(cluster, cluster.topics.output, setting, "0")
     rig.linger()
-    refuse_records(cluster, cluster.topics.output, False)
+    configure(cluster, cluster.topics.output, setting, None)
 
 
 def model_raises_once(rig):

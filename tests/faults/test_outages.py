@@ -10,7 +10,7 @@ import redis
 
 from modstream.stream.servers import redis_server
 from tests.faults import launcher
-from tests.faults.faults import refuse_records
+from tests.faults.faults import configure
 from tests.features.store.contents import post_counts
 from tests.servers import wait_until
 
@@ -135,14 +135,14 @@ def test_state_that_fails_for_everyone_dead_letters_nothing(pipeline):
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_producer_that_fails_mid_batch_loses_nothing_after_a_restart(pipeline, how):
     """The verdicts go through, and the dead letter between them is refused."""
-    pipeline.cluster.ensure(*pipeline.topics)
-    refuse_records(pipeline.cluster, pipeline.topics.dead_letters, True)
-    pipeline.send([*posts(50), b"{bad", *posts(50, first=50)], key="k")
+    pipeline.create(pipeline.topics.input)
+    pipeline.create(pipeline.topics.dead_letters, cleanup_policy="compact")  # It demands a key.
+    pipeline.send([*posts(50), b"{bad", *posts(50, first=50)])
     worker = pipeline.start()
     wait_until(lambda: "Kafka refuses records" in worker.get("/readyz")[1], 180)
     worker.stop(how)
     assert pipeline.lag() > 50
-    refuse_records(pipeline.cluster, pipeline.topics.dead_letters, False)
+    configure(pipeline.cluster, pipeline.topics.dead_letters, "cleanup.policy", None)
     pipeline.start()
     assert ids(pipeline.drained()) == set(range(100))
     assert {m.value() for m in pipeline.messages(pipeline.topics.dead_letters)} == {b"{bad"}

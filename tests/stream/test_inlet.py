@@ -13,12 +13,13 @@ def message(partition, offset):
 
 def test_a_rebalance_during_a_fetch_puts_no_record_in_a_batch_twice():
     """No real broker can be made to rebalance between a fetch's two calls, so this is a mock."""
-    cluster = Mock(**{"committed.return_value": {0: 5, 1: 5}})
+    cluster = Mock()
     consumer = cluster.consumer()
+    consumer.committed = lambda partitions, timeout: partitions
     inlet = Inlet(cluster, 100, 0.005, Health(), Metrics())
     inlet.open(drain=lambda: None)
     callbacks = SimpleNamespace(**consumer.subscribe.call_args.kwargs)
-    both = [SimpleNamespace(partition=0), SimpleNamespace(partition=1)]
+    both = [SimpleNamespace(partition=partition, offset=5) for partition in (0, 1)]
     callbacks.on_assign(consumer, both)
 
     def consumed():

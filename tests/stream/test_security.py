@@ -125,6 +125,7 @@ def test_the_documented_rights_are_enough_over_sasl_and_tls(secured, guarded_red
         {"type": "follow", "author_id": "c", "target_id": "b"},
         {"type": "delete_account", "author_id": "a"},
         b"{bad",
+        {"ref": "2", "body": "hello"},
     ]
     secured.send(records, key="k")
     assert {event["type"] for event in secured.drained()} == {"verdict", "account_deleted"}
@@ -137,7 +138,8 @@ def test_the_documented_rights_are_enough_over_sasl_and_tls(secured, guarded_red
     grant(secured, "`dead-letters`")
     assert "invalid_json" in secured.command("dead-letters").stdout
     grant(secured, "`dead-letters --replay`, besides")
-    assert secured.command("dead-letters", "--replay").stdout.split() == ["1", "replayed"]
+    replay = ["dead-letters", "--replay", "--map", "id=ref", "--map", "text=body"]
+    assert "1  replayed" in secured.command(*replay).stdout
     assert worker.stop() == 0
     assert "s3cret" not in worker.log
     assert [entry for entry in client.acl_log() if entry["reason"] != "auth"] == []

@@ -65,12 +65,11 @@ SEEDS = [
     jetstream(2, "commit", collection="app.bsky.feed.post", rkey="k",
               record={"text": "hi", "reply": {"parent": {"uri": "at://b/c/d"}}}),
 ]  # fmt: skip
-junk = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=12),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3)
-    ),
-    max_leaves=5,
+scalar = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=12)
+junk = st.deferred(
+    lambda: (
+        scalar | st.lists(junk, max_size=3) | st.dictionaries(st.text(max_size=4), junk, max_size=3)
+    )
 )
 
 
