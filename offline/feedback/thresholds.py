@@ -74,10 +74,11 @@ class Scores:
         self.rows += len(scores)
 
     def _from_each_step(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """The thresholds at which some post lies, rising, and the three sums at or over each."""
+        """A threshold halfway below each score that occurs, and the three sums over each."""
         steps = np.flatnonzero(self.sums[0, 1:]) + 1
         mass, abusive, squares = self.sums[:, ::-1].cumsum(1)[:, ::-1][:, steps]
-        return steps / STEPS, mass, abusive, squares
+        below = np.concatenate([steps[:1], steps[:-1]])
+        return (below + steps + 1) // 2 / STEPS, mass, abusive, squares
 
     def for_budget(self, budget: Budget) -> Proposal:
         """The lowest threshold that keeps within the budget."""
