@@ -55,7 +55,7 @@ class Outlet:
             pass  # The rest go the careful way.
         rest = [*map(Parcel, [topic] * len(keys), values[taken:], keys[taken:]), *parcels]
         self._transmit(rest)
-        if self._failures:
+        if self._failures or self._broken:
             self._unsent = [*map(Parcel, [topic] * taken, values, keys), *rest]
             if self._health:
                 self._health.persist("producing", self._resend)
@@ -65,9 +65,10 @@ class Outlet:
 
     def _resend(self) -> None:
         """Sends again what was refused, and nothing else, lest an outage multiply the rest."""
-        if self._broken:
-            self._open()
         refused, self._failures = self._failures, {}
+        if self._broken:  # It may never report on some of the records that it held.
+            refused = {(p.topic, p.value): KafkaError(KafkaError._FATAL) for p in self._unsent}
+            self._open()
         pending = [p for p in self._unsent if (p.topic, p.value) in refused]
         self._unsent = [p for p in pending if refused[p.topic, p.value].code() not in _TOO_LARGE]
         self._transmit(self._unsent)
@@ -76,6 +77,8 @@ class Outlet:
             self._unsent.append(self._transmit_alone(parcel))
         for (topic, _), error in self._failures.items():
             raise Unavailable(f"Kafka refuses records for {topic!r}: {error.str()}")
+        if self._broken:
+            raise Unavailable("Kafka refuses records from this client, for the reason in the log")
 
     def _transmit_alone(self, parcel: Parcel) -> Parcel:
         while True:
@@ -113,14 +116,13 @@ class Outlet:
         try:
             return self._producer.flush(1)
         except (KafkaException, SystemError):
-            # A producer that broke for good logs why, raises once (a SystemError if the log line
-            # comes in between), and then fails each record that it holds.
+            # A producer that broke for good raises once: a SystemError if it logs at that moment.
             self._broken = True
-            return len(self._producer)
+            return 0
 
     def _flush(self) -> None:
         health, began = self._health, time.monotonic()
-        while self._unconfirmed():
+        while self._unconfirmed() and not self._broken:
             waited = time.monotonic() - began
             late = Unavailable(f"Kafka at {self._cluster.brokers} does not confirm records")
             if health is None:

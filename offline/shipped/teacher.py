@@ -41,10 +41,13 @@ def _run(texts: list[str]) -> Iterator[tuple[list[str], Matrix]]:
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+    from ...model.linear import HAS_BFLOAT16
+
     network = AutoModelForSequenceClassification.from_pretrained(NAME).eval()
+    network.to(torch.bfloat16 if HAS_BFLOAT16 else torch.float32)
     pieces = AutoTokenizer.from_pretrained(NAME)(texts, truncation=True)["input_ids"]
     for rows in track(unpadded_batches(pieces), NAME, console=Console(stderr=True)):
         with torch.inference_mode():
             output = network(torch.tensor([pieces[row] for row in rows]), output_hidden_states=True)
         states = output.hidden_states[-1].mean(1)
-        yield [texts[row] for row in rows], torch.cat([output.logits, states], 1).numpy()
+        yield [texts[row] for row in rows], torch.cat([output.logits, states], 1).float().numpy()

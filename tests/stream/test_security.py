@@ -151,7 +151,7 @@ def test_a_worker_that_may_write_nothing_waits_until_it_may(secured):
     grant(secured, "`run`", "stranger", write="Describe")
     secured.send([{"id": "1", "text": "hello"}])
     worker = secured.start("--kafka", "sasl.username=stranger", "--graph-refresh", 0)
-    wait_until(lambda: "Kafka refuses records" in worker.get("/readyz")[1], 180)
+    wait_until(lambda: "Kafka refuses records" in worker.get("/readyz")[1], 90)
     grant(secured, "`run`", "stranger")
     assert [event["id"] for event in secured.drained()] == ["1"]
 
