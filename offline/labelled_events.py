@@ -191,5 +191,5 @@ def _typed(field: str, column: pl.Series) -> pl.Series:
 def _with_profile(rows: pl.DataFrame) -> pl.DataFrame:
     """Gathers the profile's columns, which a training table names without `author.`."""
     names = [name for name in (*plain.PROFILE[:-1], *_PROFILE) if name in rows.columns]
-    fields = {name.removeprefix("author."): pl.col(name) for name in names}
-    return rows.with_columns(author=pl.struct(**fields)) if fields else rows
+    fields = [pl.col(name).alias(name.removeprefix("author.")) for name in names]
+    return rows.with_columns(author=pl.struct(fields)) if fields else rows

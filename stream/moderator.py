@@ -61,7 +61,7 @@ class Moderator:
         clock.append(perf_counter())
 
         # Tokens, tweet features and the text path need no state.
-        reading = model.read(exempt.texts)
+        reading = model.read(exempt.texts, policy.thresholds)
         clock.append(perf_counter())
 
         # The text's own score feeds history, never the fused one, so an author cannot spiral.

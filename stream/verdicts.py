@@ -1,6 +1,6 @@
 """Labelled events, as JSON."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import repeat
@@ -73,7 +73,7 @@ class Judged:
     """All that is known of a batch's posts."""
 
     rulings: Rulings
-    evidence: dict[int, Spans]  # by row
+    evidence: Mapping[int, Spans]  # by row
     features: Matrix
     replayed: NDArray[np.bool_]
     emitted: NDArray[np.bool_]

@@ -101,7 +101,7 @@ def export(
 
 
 def _pairs(rules: list[str]) -> dict[str, str]:
-    pairs = [rule.rpartition("=")[::2] for rule in rules]
+    pairs = [(theirs, ours) for theirs, _, ours in (rule.rpartition("=") for rule in rules)]
     if not all(theirs.strip() and ours.strip() for theirs, ours in pairs):
         raise ModstreamError("--rename takes LABEL=CLASS, as in ok=normal")
     return dict(pairs)

@@ -110,7 +110,7 @@ class Scores:
             raise DataError(
                 f"no threshold with {LEAST_ROWS} rows or more over it has that precision{best}"
             )
-        at = reached[0]
+        at = int(reached[0])
         low, high = _wilson(precision[at], rows[at])
         return Proposal(
             float(thresholds[at]),

@@ -77,7 +77,7 @@ _SARCASM = (
     (0.97, 0.95, 0.95, 0.95, 0.95),
     (0.98, 0.97, 0.96, 0.97, 0.97),
 )
-_BULLYING_METADATA = dict(zip(UNIFIED, (0.93, 0.88, 0.91, 0.88, 0.89), strict=True))
+_BULLYING_METADATA = dict[str, float](zip(UNIFIED, (0.93, 0.88, 0.91, 0.88, 0.89), strict=True))
 # Its Table 3: the AUC of each choice of inputs, on its cyberbullying set.
 _ABLATION = {
     "network": 0.641,

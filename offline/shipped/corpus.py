@@ -52,7 +52,7 @@ def _labelled(name: str, parts: Mapping[str, Parts]) -> Callable[[Files], pl.Dat
             .with_columns(
                 pl.col("label")
                 .replace_strict(
-                    {label: pair[i] for label, pair in parts.items()}, return_dtype=float
+                    {label: pair[i] for label, pair in parts.items()}, return_dtype=pl.Float64
                 )
                 .alias(column)
                 for i, column in enumerate(("abusive", "hate"))

@@ -42,7 +42,7 @@ def _kinds(probabilities: Matrix) -> Matrix:
 
 def _fit(probabilities: Matrix, abusive: NDArray[np.bool_]) -> Calibration:
     # These sets do not say which kind an abusive post is, so the model's own division stands.
-    targets = np.column_stack([~abusive, abusive[:, None] * _kinds(probabilities)])
+    targets = np.column_stack([1.0 - abusive, abusive[:, None] * _kinds(probabilities)])
     return fit_calibration(np.log(probabilities + 1e-12), targets, np.ones(len(abusive)))
 
 
