@@ -28,7 +28,7 @@ COMMANDS = {
     "A": ["benchmarks.peers.quix"],
     "B": ["benchmarks.peers.stock_faust"],
 }
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Cost:
 class Rig:
     def __init__(self, kafka: Server, store: Server) -> None:
         self._brokers, self._redis = f"127.0.0.1:{kafka.port}", f"redis://127.0.0.1:{store.port}"
-        self._servers = [psutil.Process(server.process.pid) for server in (store, kafka)]
+        self._servers = [store.process, kafka.process]
         self._cluster = Cluster(self._brokers)
 
     def topic(self) -> str:
@@ -64,7 +64,7 @@ class Rig:
     @contextmanager
     def running(
         self, contender: str, input: str, workers: int = 1
-    ) -> Generator[tuple[Topics, list[psutil.Process]]]:
+    ) -> Generator[tuple[Topics, list[subprocess.Popen]]]:
         topics = Topics(input, self.topic(), "dead-letters")
         with redis.Redis.from_url(self._redis) as client:
             client.flushall()
@@ -75,7 +75,7 @@ class Rig:
             processes = []
             for _ in range(workers):
                 command = [sys.executable, "-m", *COMMANDS[contender]]
-                process = psutil.Popen(
+                process = subprocess.Popen(
                     command, env=os.environ | variables, stdout=log, stderr=subprocess.STDOUT
                 )
                 exits.callback(process.wait)
@@ -136,13 +136,13 @@ class Rig:
         return 1000 * (taken - sent)[-count:]
 
 
-def _cpu_seconds(process: psutil.Process) -> float:
+def _cpu_seconds(process: subprocess.Popen) -> float:
     """Of all its threads, and none of its children."""
-    times = process.cpu_times()
+    times = psutil.Process(process.pid).cpu_times()
     return times.user + times.system
 
 
-def peak_megabytes(process: psutil.Process) -> float:
+def peak_megabytes(process: subprocess.Popen) -> float:
     status = Path(f"/proc/{process.pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 

@@ -18,6 +18,9 @@ async def main() -> None:
         broker=f"kafka://{setup.BROKERS}",
         datadir=tempfile.mkdtemp(),
         web_enabled=False,
+        # Its CreateTopics request is of a version that Kafka 4 has dropped.
+        topic_allow_declare=False,
+        topic_disable_leader=True,
         key_serializer="raw",
         value_serializer="raw",
         producer_linger=0.02,
