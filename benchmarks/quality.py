@@ -62,7 +62,7 @@ def judged(model: Classifier, rows: pl.DataFrame) -> pl.DataFrame:
 
 def peers(rows: pl.DataFrame, head: str = "toxic") -> list[np.ndarray]:
     texts = rows["text"].to_list()
-    return [expit(consult(texts, cache_folder())[0][:, HEADS.index(head)]), predict_prob(texts)]
+    return [expit(consult(texts, cache_folder())[:, HEADS.index(head)]), predict_prob(texts)]
 
 
 def unseen_sets(sets: dict[str, pl.DataFrame], size: int) -> None:

@@ -8,9 +8,11 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from filelock import FileLock
 
 from ..features.errors import ModstreamError
 
@@ -26,7 +28,8 @@ def program(name: str, *packages: str) -> str:
     if found := shutil.which(name):
         return found
     prefix = cache_folder() / name
-    if not (prefix / "installed").exists():
+
+    def install() -> None:
         log.warning("%s is not on PATH: installing conda-forge's build in %s", name, prefix)
         try:
             asyncio.run(_install(packages, prefix))
@@ -34,8 +37,17 @@ def program(name: str, *packages: str) -> str:
             raise ModstreamError(
                 f"{name} is not on PATH, and cannot be installed: {error}"
             ) from error
-        (prefix / "installed").touch()
+
+    fill_once(prefix, install)
     return str(prefix / "bin" / name)
+
+
+def fill_once(folder: Path, fill: Callable[[], object]) -> None:
+    """Runs `fill` unless an earlier call finished. Other processes wait for it."""
+    with FileLock(folder.with_name(f"{folder.name}.lock")):
+        if not (folder / "installed").exists():
+            fill()
+            (folder / "installed").touch()
 
 
 async def _install(packages: Sequence[str], prefix: Path) -> None:

@@ -11,7 +11,14 @@ from pathlib import Path
 import redis
 from confluent_kafka.admin import AdminClient
 
-from modstream.stream.servers import Server, cache_folder, free_port, program, redis_server
+from modstream.stream.servers import (
+    Server,
+    cache_folder,
+    fill_once,
+    free_port,
+    program,
+    redis_server,
+)
 
 POM = Path(__file__).with_name("kafka.pom.xml")
 
@@ -30,12 +37,14 @@ def java():
 
 def kafka_jars():
     folder = cache_folder() / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
-    if not (folder / "resolved").exists():
+
+    def resolve():
         command = [program("mvn", "maven", "openjdk=17"), "-q", "-B", "-f", POM]
         command += ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
         path = os.pathsep.join([str(Path(java()).parent), os.environ["PATH"]])
         subprocess.run(command, check=True, env={**os.environ, "PATH": path})
-        (folder / "resolved").touch()
+
+    fill_once(folder, resolve)
     return f"{folder}/*"
 
 

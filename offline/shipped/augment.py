@@ -72,6 +72,25 @@ def written(seed: int, evaluated: Collection[str]) -> pl.DataFrame:
     )
 
 
+def fragments(
+    rows: pl.DataFrame, count: int, seed: int, evaluated: Collection[str]
+) -> pl.DataFrame:
+    """A few words from a post, for the teacher to label: they show which part of it is the abuse.
+
+    None names a group, since the teacher cannot tell what is said of one from its mere name.
+    """
+    rng, rows = random.Random(seed), rows.filter(split="train")
+    texts, chances = rows["text"].to_list(), (rows["abusive"].fill_null(0) + 0.3).to_list()
+    found: dict[str, str] = {}
+    for text in rng.choices(texts, chances, k=count):
+        words, size = text.split(), rng.choice((2, 3, 3, 4, 4, 5, 6, 7, 9, 12))
+        start = rng.randint(0, max(0, len(words) - size))
+        part = " ".join(words[start : start + size])
+        if (key := fingerprint(part)) not in evaluated and not IDENTITY.search(part):
+            found.setdefault(key, part)
+    return _made("fragments", ({"text": text} for text in found.values()))
+
+
 def typo(rng: random.Random, word: str) -> str:
     """A letter after the first is dropped, doubled, starred, or changes places with the next."""
     at = rng.randrange(1, len(word) - 1)

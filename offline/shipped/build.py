@@ -22,7 +22,7 @@ from ..training.examples import Examples
 from ..training.loop import fit
 from ..training.progress import Progress
 from ..training.settings import Settings
-from .augment import augmented, written
+from .augment import augmented, fragments, written
 from .corpus import CLASSES, FULLY_LABELLED, read_corpus, reserved, without_leaks
 from .labels import PARTS, filled, taught
 from .tuning import calibrated, validation_figures
@@ -40,6 +40,7 @@ class Recipe:
     dropout: float = 0.2
     recurrent_dropout: float = 0.5
     respell: float = 0.03
+    fragments: int = 100_000
     window: int = 64
     metadata_bound: float = 1.0
     # Davidson's set would otherwise teach that a dialect is abuse.
@@ -124,12 +125,15 @@ def build(
     corpus, evaluated = read_corpus(files), reserved(files)
     rows = without_leaks(corpus, evaluated)
     validation = rows.filter(split="validation")
-    progress.say("asking the teacher")
-    rows = filled(taught(rows, cache)).filter(~pl.col("source").is_in(leave_out))
     evaluated |= set(corpus.filter(pl.col("split") != "train")["key"])
-    rows = pl.concat([rows, written(recipe.settings.seed, evaluated)], how="diagonal")
+    learned, seed = ~pl.col("source").is_in(leave_out), recipe.settings.seed
+    parts = fragments(rows.filter(learned), recipe.fragments, seed, evaluated)
+    progress.say("asking the teacher")
+    rows = filled(taught(pl.concat([rows, parts], how="diagonal"), cache)).filter(learned)
+    rows = pl.concat([rows, written(seed, evaluated)], how="diagonal")
     progress.say("choosing the words")
-    words = choose_words(rows.filter(split="train"), files, cache)
+    # Fragments repeat their posts' words, and would make rare ones look common.
+    words = choose_words(rows.filter(pl.col("source") != "fragments", split="train"), files, cache)
     bundle = calibrated(train(rows, words, recipe, progress), validation)
     info = {
         "trained_on": sorted(set(rows["source"])),

@@ -18,8 +18,8 @@ HEADS = ("toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"
 WIDTH = len(HEADS) + 768
 
 
-def consult(texts: Sequence[str], cache: Path) -> tuple[Matrix, Matrix]:
-    """The logits [n, HEADS] and mean last states [n, 768]. Only new texts reach the network."""
+def consult(texts: Sequence[str], cache: Path) -> Matrix:
+    """Each text's logits of HEADS, then its mean last state. Only new texts reach the network."""
     keys = [" ".join(html.unescape(text).split()) for text in texts]
     cache.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(cache / "toxic-bert.sqlite", timeout=60)) as database:
@@ -31,8 +31,7 @@ def consult(texts: Sequence[str], cache: Path) -> tuple[Matrix, Matrix]:
                 database.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?)", rows)
         query = "SELECT output FROM seen WHERE text = ?"
         stored = b"".join(database.execute(query, (key,)).fetchone()[0] for key in keys)
-    outputs = np.frombuffer(stored, "<f2").reshape(-1, WIDTH).astype(np.float32)
-    return outputs[:, : len(HEADS)], outputs[:, len(HEADS) :]
+    return np.frombuffer(stored, "<f2").reshape(-1, WIDTH).astype(np.float32)
 
 
 def _run(texts: list[str]) -> Iterator[tuple[list[str], Matrix]]:

@@ -44,7 +44,7 @@ def choose_words(rows: pl.DataFrame, files: Files, cache: Path) -> Words:
     words = vocabulary.words
     # Neither encoder has emoji, but both can read their names.
     described = [names.get(word) or names.get(word + "\ufe0f") or word for word in words]
-    logits, states = consult(described, cache)
+    logits, states = np.hsplit(consult(described, cache), [len(HEADS)])
     rudeness = expit(logits[:, [HEADS.index("obscene"), HEADS.index("insult")]].max(1))
     posts = Tokenizer(vocabulary, lexicons).spell(texts)
     offensiveness = _offensiveness(

@@ -23,13 +23,12 @@ def asked(monkeypatch):
 
 def test_the_teacher_reads_a_text_once(asked, tmp_path):
     teacher.consult(["a  fool", "rain"], tmp_path)
-    logits, _ = teacher.consult(["rain", "sun", "a fool"], tmp_path)
+    logits = teacher.consult(["rain", "sun", "a fool"], tmp_path)
     assert sorted(asked) == ["a fool", "rain", "sun"]
     assert logits[:, 0].tolist() == [-4, -4, 4]
 
 
-def test_the_scout_labels_the_rows_that_the_teacher_has_no_time_for(asked, tmp_path, monkeypatch):
-    monkeypatch.setattr(labels, "ROUND_CHARACTERS", 200)
+def test_the_teacher_labels_the_training_rows_that_have_no_label(asked, tmp_path):
     rows = pl.DataFrame(
         {
             "text": f"{'fool' if number % 2 else 'rain'} {number}",
@@ -40,10 +39,9 @@ def test_the_scout_labels_the_rows_that_the_teacher_has_no_time_for(asked, tmp_p
         for number in range(200)
     )
     found = labels.filled(labels.taught(rows.with_columns(hate=pl.lit(None, float)), tmp_path))
-    assert (found["abusive"] > 0.5).to_list() == [False, True] * 100
-    assert 40 < len(asked) < 80
+    assert (found["abusive"][:180] > 0.5).to_list() == [False, True] * 90
     assert set(asked).isdisjoint(rows.filter(split="validation")["text"])
-    assert (found["abusive_weight"] == 1).sum() == len(asked)
+    assert found["abusive_weight"].to_list() == [1] * 180 + [0] * 20
     assert (found["hate"] <= found["abusive"]).all()
 
 
