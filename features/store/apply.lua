@@ -2,17 +2,19 @@
 -- layout.py describes the values and operations.py the operations. store.py puts their constants
 -- in front of this text.
 --
+-- A call into C costs as much as ten Lua operations, so the usual path tests bits by arithmetic.
+--
 -- KEYS[1]: the bucket's marks. ARGV: the topic's id, the operations, and "1" to change nothing.
 
 local call, pack, unpack, sub, byte = redis.call, struct.pack, struct.unpack, string.sub, string.byte
-local band, bor, floor, abs, max, spread = bit.band, bit.bor, math.floor, math.abs, math.max, _G.unpack
+local band, bor, max, spread = bit.band, bit.bor, math.max, _G.unpack
 local marks, topic, ops, read_only = KEYS[1], ARGV[1], ARGV[2], ARGV[3] == '1'
 if #ops % OPERATION_SIZE ~= 0 then return redis.error_reply('the operations are cut short') end
 
 local prefix = sub(marks, 1, -6)
 local accounts, piles, gone = prefix .. 'a:', prefix .. 'p:', prefix .. 'gone'
-local HISTORY, COUNTS, EDGE, ABUSE = '<ddddI4I4', '<BI4I4I4I4I4I4I4dI2', '<Bdd', '<I4d'
-local NOBODY, ZERO = string.rep('\0', 16), '\0\0\0\0'
+local HISTORY, COUNTS, EDGE, ABUSE = '<ddddII', '<BIIIIIIIdH', '<Bdd', '<Id'
+local NOBODY, ZERO, IDLE = string.rep('\0', 16), '\0\0\0\0', tostring(IDLE_LIFETIME)
 local posts, post_count, repeats, targets = {}, 0, {}, {}
 
 -- Live events are newer than every erasure, and so cost no look-up.
@@ -23,20 +25,20 @@ end
 
 -- A follow stands until it is undone, so an account that has had one is left to the sweep.
 local function renew(key, counts)
-  if not counts or band(byte(counts), 1) == 0 then call('EXPIRE', key, IDLE_LIFETIME) end
+  if not counts or byte(counts) % 2 == 0 then call('EXPIRE', key, IDLE) end
 end
 
 -- The profile to store, if any. The newer one wins, and the older fills in what that lacks.
-local function merged_profile(stored, at)
+local function merged_profile(stored, at, time)
   local known = byte(ops, at + 54)
   if known == 0 then return nil end
   local newer = sub(ops, at + 46, at + 82)
   if not stored then return newer end
-  local older, older_known = stored, byte(stored, 9)
-  if unpack('<d', stored) > unpack('<d', newer) then
+  local older, older_time, older_known = stored, unpack('<dB', stored)
+  if older_time > time then
     newer, older, known, older_known = stored, newer, older_known, known
   end
-  if band(known, older_known) == older_known then return newer end
+  if known == older_known or band(known, older_known) == older_known then return newer end
   local parts = {sub(newer, 1, 8), string.char(bor(known, older_known))}
   for i = 0, 6 do
     parts[i + 3] = sub(band(known, 2 ^ i) > 0 and newer or older, 10 + 4 * i, 13 + 4 * i)
@@ -47,10 +49,12 @@ end
 -- The history after a post. Whichever is older decays, the sums or the post, so the order of arrival
 -- does not matter. Also: whether the post is an edit or a copy of the last, and opens a new day.
 local function remembered(history, at, time)
-  local score, id = unpack('<fI4', ops, at + 38)
-  local last, rate, scores, weight, count, last_id = unpack(HISTORY, history or NO_HISTORY)
-  if history and id == last_id then return history, true, false end
-  local new_day, gap = floor(time / DAY) > floor(last / DAY) or not history, abs(time - last)
+  local score, id = unpack('<fI', ops, at + 38)
+  local last, rate, scores, weight, count, last_id = time, 0, 0, 0, 0, nil
+  if history then last, rate, scores, weight, count, last_id = unpack(HISTORY, history) end
+  if id == last_id then return history, true, false end
+  local new_day = time - time % DAY > last or not history
+  local gap = time >= last and time - last or last - time
   local fast, slow, share = 0.5 ^ (gap / RATE_HALF_LIFE), 0.5 ^ (gap / HISTORY_HALF_LIFE), 1
   if time >= last then
     last, rate, scores, weight = time, rate * fast + 1, scores * slow, weight * slow
@@ -67,9 +71,9 @@ local function recount(counts, follow, before, after)
   local d_out = after % 2 - before % 2
   local d_in, d_both = (after - before - d_out) / 2, (after == 3 and 1 or 0) - (before == 3 and 1 or 0)
   if follow then
-    seen, f_in, f_out, f_both = bor(seen, 1), f_in + d_in, f_out + d_out, f_both + d_both
+    seen, f_in, f_out, f_both = seen - seen % 2 + 1, f_in + d_in, f_out + d_out, f_both + d_both
   else
-    seen, m_in, m_out, m_both = bor(seen, 2), m_in + d_in, m_out + d_out, m_both + d_both
+    seen, m_in, m_out, m_both = seen % 2 + 2, m_in + d_in, m_out + d_out, m_both + d_both
   end
   if before ~= after then changes = (changes + 1) % 2 ^ 32 end
   return pack(COUNTS, seen, f_in, f_out, f_both, m_in, m_out, m_both, changes, abused, day)
@@ -83,7 +87,8 @@ local function moved(edge, counts, time, follow, outward, off)
   local after, side = before, outward and 1 or 2
   local stamp = follow and time or time - time % DAY
   if stamp >= (outward and out_time or in_time) then
-    after = off and band(before, 3 - side) or bor(before, side)
+    local others = outward and before - before % 2 or before % 2
+    after = off and others or others + side
     if outward then out_time = stamp else in_time = stamp end
   end
   if after ~= before or not edge then counts = recount(counts or NO_COUNTS, follow, before, after) end
@@ -100,8 +105,8 @@ end
 -- A post and the near ends of its edges, which are the operations after it, share a read and a write.
 local fields, changes = {'p', 'h', 'n', 'c'}, {'h'}
 
-local function post(at, account, time, writes, replayed, has_author)
-  local key, edges = accounts .. account, byte(ops, at + 83)
+local function post(at, account, time, writes, replayed, has_author, edges)
+  local key = accounts .. account
   for i = 1, edges do
     local peer = at + i * OPERATION_SIZE + 38
     fields[4 + i] = 'm' .. sub(ops, peer, peer + 15)
@@ -119,7 +124,7 @@ local function post(at, account, time, writes, replayed, has_author)
   for i = 1, edges do
     local field, edge = fields[4 + i], state[4 + i]
     local count, last = abuse_along(edge, time)
-    repeats[#repeats + 1] = count == 0 and ZERO or pack('<I4', count)
+    repeats[#repeats + 1] = count == 0 and ZERO or pack('<I', count)
     if writes and not (time <= last_erasure and erased(sub(field, 2), time)) then
       local changed
       changed, counts = moved(edge, counts, time, false, true, false)
@@ -134,17 +139,17 @@ local function post(at, account, time, writes, replayed, has_author)
   end
   if not writes then return end
 
-  local profile = merged_profile(state[1], at)
+  local profile = merged_profile(state[1], at, time)
   if profile then size, changes[size + 1], changes[size + 2] = size + 2, 'p', profile end
   if counts ~= state[3] then size, changes[size + 1], changes[size + 2] = size + 2, 'n', counts end
   call('HSET', key, spread(changes, 1, size))
   if new_day then renew(key, counts) end
 end
 
-local function profile(at, account)
+local function profile(at, account, time)
   local key = accounts .. account
   local state = call('HMGET', key, 'p', 'n')
-  local merged = merged_profile(state[1], at)
+  local merged = merged_profile(state[1], at, time)
   if merged then
     call('HSET', key, 'p', merged)
     renew(key, state[2])
@@ -172,14 +177,14 @@ end
 -- Any end of an edge but the near end of a post's.
 local function edge_end(at, account, time, writes, flags, outward)
   local key, peer = accounts .. account, sub(ops, at + 38, at + 53)
-  local follow, off = band(flags, FOLLOW) > 0, band(flags, OFF) > 0
+  local follow, off = flags % (2 * FOLLOW) >= FOLLOW, flags % (2 * OFF) >= OFF
   local field = (follow and 'f' or 'm') .. peer
   local stored = call('HMGET', key, field, 'n', 'p')
   local edge, counts = stored[1], stored[2]
-  if band(flags, REPLY) > 0 then
+  if flags % (2 * REPLY) >= REPLY then
     local count, n = pile_on(account, counts, edge, peer, time), #targets
     targets[n + 1], targets[n + 2] = stored[3] or NO_PROFILE, counts or NO_COUNTS
-    targets[n + 3] = count == 0 and ZERO or pack('<I4', count)
+    targets[n + 3] = count == 0 and ZERO or pack('<I', count)
   end
   if not writes or erased(peer, time) or (off and not follow and not edge) then return end
 
@@ -194,10 +199,10 @@ local function edge_end(at, account, time, writes, flags, outward)
   end
   local changed
   changed, counts = moved(edge, counts, time, follow, outward, off)
-  if band(flags, ABUSIVE) > 0 then counts = join_pile(account, counts, peer, time) end
-  local day = floor(time / DAY) + 1
-  local new_day = not (follow or off) and day > unpack('<I2', counts, 38)
-  if new_day then counts = sub(counts, 1, 37) .. pack('<I2', day) end
+  if flags % (2 * ABUSIVE) >= ABUSIVE then counts = join_pile(account, counts, peer, time) end
+  local day = (time - time % DAY) / DAY + 1
+  local new_day = not (follow or off) and day > unpack('<H', counts, 38)
+  if new_day then counts = sub(counts, 1, 37) .. pack('<H', day) end
 
   changed = changed .. suffix
   if changed == edge and counts == stored[2] then return end
@@ -252,7 +257,7 @@ local watermarks, advanced = {}, {}
 local function apply_all()
   local at = 1
   while at <= #ops do
-    local op, flags, partition, offset, time, account = unpack('<BBi4ddc16', ops, at)
+    local op, flags, partition, offset, time, account = unpack('<BBiddc16', ops, at)
     local replayed = false
     if partition >= 0 then
       local mark = watermarks[partition]
@@ -263,13 +268,14 @@ local function apply_all()
       replayed = offset <= mark
     end
     local takes = not (replayed or read_only)
-    local own = band(flags, READ) == 0
-    local writes = takes and own and not erased(account, time)
+    local own = flags < READ
+    local writes = takes and own and not (time <= last_erasure and erased(account, time))
     if op == POST then
-      post(at, account, time, writes, replayed, own)
-      at = at + OPERATION_SIZE * byte(ops, at + 83)
+      local edges = byte(ops, at + 83)
+      post(at, account, time, writes, replayed, own, edges)
+      at = at + OPERATION_SIZE * edges
     elseif op == OUT or op == IN then edge_end(at, account, time, writes, flags, op == OUT)
-    elseif op == PROFILE then if writes then profile(at, account) end
+    elseif op == PROFILE then if writes then profile(at, account, time) end
     elseif takes then
       local peer = sub(ops, at + 38, at + 53)
       if op == ERASE then erase(account, peer, time)

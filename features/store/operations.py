@@ -33,7 +33,7 @@ class Flag(IntFlag):
     OFF = 2  # the edge ends, unless it was renewed after the operation's time
     ABUSIVE = 4
     REPLY = 8  # the edge belongs to a post, which wants its counts
-    READ = 16  # change nothing
+    READ = 16  # change nothing; apply.lua counts on its being the highest
 
 
 # An edge's `peer` and `link` share their bytes with a post's `score`, `post` and `profile`.

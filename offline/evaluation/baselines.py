@@ -34,12 +34,9 @@ def logistic_regression() -> Any:
 
 
 def mlp() -> Any:
+    # scikit-learn's early stopping goes by accuracy, and keeps a model that never says "abuse".
     return MLPClassifier(
-        (200, 200, 50),
-        learning_rate_init=0.01,
-        early_stopping=True,
-        n_iter_no_change=4,
-        random_state=0,
+        (200, 200, 50), learning_rate_init=0.01, tol=0.02, n_iter_no_change=1, random_state=0
     )
 
 
