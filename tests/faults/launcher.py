@@ -20,12 +20,12 @@ def sabotage(folder):
 
     read, fuse = Classifier.read, Classifier.fuse
 
-    def faulty_read(self, texts):
+    def faulty_read(self, texts, thresholds):
         while (folder / "stuck").exists():
             time.sleep(0.05)
         if poisoned := [text for text in texts if POISON in text]:
             raise ValueError(poisoned[0])
-        return read(self, texts)
+        return read(self, texts, thresholds)
 
     # It comes after Redis has taken the batch, which is the harder place to fail.
     def faulty_fuse(self, *arguments, **options):
