@@ -16,12 +16,13 @@ from ..features.errors import DataError
 from ..features.events import Events, FieldMap, Reader, plain
 from ..features.events.mapping import find
 from ..features.events.reader import Record
-from ..features.events.values import Document, child, children, moment
+from ..features.events.values import Document, child, children
 from .labelled import Labelled, settle
 from .public import SETS, Files, load
 from .records import RecordFile
 from .replay import plain_events, read_events
 from .table_files import read_chunks
+from .table_times import cell_time
 from .tables import METADATA, ROW, USUAL_NAMES, Columns, Skipped, column_key, read_table
 
 POST = "__post__"  # a labelled row's place among the events' posts
@@ -29,7 +30,6 @@ MAX_METADATA = 1_000
 # The plain form's fields that a training table lacks.
 _LINKS = ("type", "target_id", "mentions", "reply_to_author", "repost")
 _PROFILE = tuple(f"author.{name}" for name in plain.PROFILE)
-_EARLIEST = 1980  # An earlier year is a spreadsheet's count of days, taken for seconds.
 
 
 @dataclass(frozen=True)
@@ -142,12 +142,13 @@ def _read_table(path: Path, columns: Columns, mapping: FieldMap, skipped: Skippe
     if "type" in rows.columns:
         rows = rows.with_columns(pl.col("type").replace(mapping.types).str.to_lowercase())
     if "created_at" in rows.columns:
-        for line, cell in rows.select(ROW, "created_at").drop_nulls().iter_rows():
-            if not (when := moment(cell)) or when.year < _EARLIEST:
-                raise DataError(
-                    f"{path}, {skipped.unit} {line}: write the time {cell[:40]!r} in ISO 8601, "
-                    "as in 2027-01-31 18:00:00, or as Unix time"
-                )
+        times = []
+        for line, cell in rows.select(ROW, "created_at").iter_rows():
+            try:
+                times.append(cell and cell_time(cell).isoformat())
+            except DataError as error:
+                raise DataError(f"{path}, {skipped.unit} {line}: {error}") from None
+        rows = rows.with_columns(pl.Series("created_at", times, pl.String))
     return rows
 
 

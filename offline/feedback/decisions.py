@@ -11,9 +11,9 @@ import orjson
 
 from ...features.errors import DataError
 from ...features.events import PLATFORMS
-from ...features.events.values import moment
 from ..labelled import fold
 from ..table_files import ROW, Skipped, read_chunks
+from ..table_times import cell_time
 from ..tables import USUAL_NAMES, column_key
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ _TRUTH = {"true": True, "yes": True, "y": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "n": False, "0": False, "": False}
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "-")
 _ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d{16,}\.0")
-_EARLIEST = 1980  # An earlier year is a spreadsheet's count of days, taken for seconds.
 
 
 class Decision(NamedTuple):
@@ -126,9 +125,7 @@ class DecisionReader:
         removed = _TRUTH.get(fold(cells["removed"]))
         if removed is None:
             raise DataError("`removed` must be true or false")
-        time = moment(cells["decided_at"]) if cells["decided_at"] else None
-        if cells["decided_at"] and (time is None or time.year < _EARLIEST):
-            raise DataError("write the decision's time as in 2027-01-31 18:00:00, or as Unix time")
+        time = cell_time(cells["decided_at"]) if cells["decided_at"] else None
         own = self.renamed.get(label, label)
         return Decision(
             re.sub(r"^(\d+)\.0$|^'(?=[=+@\d-])", r"\1", cells["id"]),  # as spreadsheets leave ids

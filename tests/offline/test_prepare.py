@@ -171,7 +171,7 @@ def test_parquet_keeps_lists_and_profiles(prepared, model, tmp_path):
 @pytest.mark.parametrize(
     ("content", "settings", "cause"),
     [
-        (TABLE.replace("2024-01-01 12", "01/02/2024 12"), {"name": "a.csv"}, "line 4: write the"),
+        (TABLE.replace("2024-01-01 12", "01/02/2024 12"), {"name": "a.csv"}, "line 4: .* two ways"),
         ("text,label\nhi,ok\n", {"name": "a.csv"}, "no posts with authors"),
         ([post("a")], {}, "see --label-column"),
         ([post("a", label="ok"), post("b", label="bad")], {}, "give a --model"),

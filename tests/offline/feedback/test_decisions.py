@@ -44,8 +44,8 @@ def test_a_row_that_cannot_be_used_is_counted_with_its_line(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("id,label,date\n1,hate,01/02/2027\n", "line 2: write the decision's time"),
-        ("id,label,date\n1,hate,46389.5\n", "line 2: write the decision's time"),
+        ("id,label,date\n1,hate,01/02/2027\n", "line 2: the time .* two ways"),
+        ("id,label,date\n1,hate,46389.5\n", "line 2: the time .* cannot be read"),
         ("id,label,removed\n1,hate,maybe\n", "line 2: `removed` must be"),
         ("id,post_id,label\n1,2,hate\n", "--id-column"),
         ("id,label,decision\n1,hate,normal\n", "--label-column"),
