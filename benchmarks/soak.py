@@ -43,7 +43,7 @@ def records() -> Iterator[bytes]:
 
 
 def soak(pipeline: Pipeline, worker: Worker, seconds: int, rate: int) -> tuple[int, list[float]]:
-    """How many events were sent, and the worker's resident megabytes at each sample."""
+    """How many events were sent, and the worker's own resident megabytes at each sample."""
     producer, stream = pipeline.cluster.producer(**{"linger.ms": 5}), records()
     process, began, megabytes = psutil.Process(worker.process.pid), time.monotonic(), []
     for tick in range(1, seconds * TICKS_A_SECOND + 1):
@@ -52,7 +52,10 @@ def soak(pipeline: Pipeline, worker: Worker, seconds: int, rate: int) -> tuple[i
         producer.poll(0)
         if tick % (SAMPLE_SECONDS * TICKS_A_SECOND) == 0:
             lag = worker.metric("lag_records") or 0
-            megabytes.append(process.memory_info().rss / 1e6)
+            memory = (
+                process.memory_info()
+            )  # less libraries' pages, whose eviction would hide a leak
+            megabytes.append((memory.rss - memory.shared) / 1e6)
             if tick % (60 * TICKS_A_SECOND) == 0:
                 minute = tick // (60 * TICKS_A_SECOND)
                 print(f"{minute:3} min {megabytes[-1]:7.1f} MB, lag {lag:.0f}", file=sys.stderr)

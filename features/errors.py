@@ -23,3 +23,7 @@ class BadRecord(ModstreamError):
     def __init__(self, cause: str, detail: str) -> None:
         super().__init__(detail)
         self.cause = cause
+
+    def detached(self) -> "BadRecord":
+        """A copy to keep. The original's traceback would hold its whole batch in memory."""
+        return BadRecord(self.cause, str(self))

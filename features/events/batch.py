@@ -87,11 +87,11 @@ class Events:
 
     def refuse(self, error: BadRecord) -> None:
         """Makes the current record a dead letter, of which only the posts' ids are taken."""
-        self._refused = self.errors[self._record] = error
+        self._refused = self.errors[self._record] = error.detached()
 
     def fail(self, error: BadRecord) -> None:
         """Makes the current record a dead letter. A page's other posts still count."""
-        self.errors.setdefault(self._record, error)
+        self.errors.setdefault(self._record, error.detached())
 
     def post(
         self,
@@ -111,7 +111,7 @@ class Events:
         try:
             author_id = optional_identifier(author, "author_id")
             if self._refused:
-                raise self._refused
+                raise self._refused.detached()
             if type(text) is not str:
                 cause = "missing_field" if text is None else "wrong_type"
                 raise BadRecord(cause, "text must be a string")

@@ -53,7 +53,7 @@ def _decode(record: bytes | None, events: Events, skims: bool) -> Document | Non
     if len(record) > limits.RECORD_BYTES:
         too_large = BadRecord("too_large", f"the record is over {limits.RECORD_BYTES:,} bytes")
         if len(record) > limits.IDENTIFY_BYTES:
-            raise too_large
+            raise too_large.detached()
         events.refuse(too_large)
     if skims and len(record) > _BULKY and b'"id_str"' in record and (tweet := x_v1.skim(record)):
         return tweet

@@ -89,9 +89,10 @@ def paused_worker(rig):
     held = partitions(worker)
     worker.process.send_signal(signal.SIGSTOP)
     wait_until(lambda: held <= partitions(rig.workers[0]), PATIENCE, "the partitions' move")
+    taken = partitions(rig.workers[0])
     rig.linger()
     worker.process.send_signal(signal.SIGCONT)
-    wait_until(lambda: not held <= partitions(rig.workers[0]), PATIENCE, "the worker's return")
+    wait_until(lambda: partitions(rig.workers[0]) < taken, PATIENCE, "the worker's return")
     rig.workers.append(worker)
 
 

@@ -1,4 +1,6 @@
+import gc
 import json
+import weakref
 
 import pytest
 from hypothesis import assume, example, given, settings
@@ -130,3 +132,14 @@ def test_no_damage_stops_a_batch_or_makes_a_record_vanish(moderators, records):
         assert len(accounted) + events.notices.total() == len(values)
         for verdict in map(json.loads, outcome.output.values):
             assert verdict.get("action", "unscored") == "unscored" or 0 <= verdict["score"] <= 1
+
+
+@pytest.mark.parametrize("size", [4, limits.RECORD_BYTES + 1, limits.IDENTIFY_BYTES + 1])
+def test_a_bad_record_does_not_keep_its_batch_in_memory(size):
+    records = [b"{bad", b'{"id": 1}', b'{"id": 1, "text": "%s"}' % (b"a" * size)]
+    gc.disable()  # A worker collects cycles only rarely.
+    try:
+        events = weakref.ref(Reader().read(records, [NOW] * 3))
+        assert events() is None
+    finally:
+        gc.enable()
