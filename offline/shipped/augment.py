@@ -77,16 +77,18 @@ def fragments(
 ) -> pl.DataFrame:
     """A few words from a post, for the teacher to label: they show which part of it is the abuse.
 
-    None names a group, since the teacher cannot tell what is said of one from its mere name.
+    None names a group or comes from hate. The teacher would take the mere name for abuse, and
+    hate without a rude word for harmless.
     """
     rng, rows = random.Random(seed), rows.filter(split="train")
-    texts, chances = rows["text"].to_list(), (rows["abusive"].fill_null(0) + 0.3).to_list()
+    posts = rows.select("text", pl.col("hate").fill_null(0) > 0.5).rows()
+    chances = (rows["abusive"].fill_null(0) + 0.3).to_list()
     found: dict[str, str] = {}
-    for text in rng.choices(texts, chances, k=count):
+    for text, hateful in rng.choices(posts, chances, k=count):
         words, size = text.split(), rng.choice((2, 3, 3, 4, 4, 5, 6, 7, 9, 12))
         start = rng.randint(0, max(0, len(words) - size))
         part = " ".join(words[start : start + size])
-        if (key := fingerprint(part)) not in evaluated and not IDENTITY.search(part):
+        if not (hateful or IDENTITY.search(part) or (key := fingerprint(part)) in evaluated):
             found.setdefault(key, part)
     return _made("fragments", ({"text": text} for text in found.values()))
 
