@@ -22,9 +22,9 @@ START = datetime(2026, 6, 1, tzinfo=UTC)
 
 
 def public_files() -> Files:
-    """The public sets: in MODSTREAM_DATA_DIR, or beside the checkout, or else downloaded."""
-    folder = Path(os.environ.get("MODSTREAM_DATA_DIR", Path(__file__).parents[2] / "shared/data"))
-    return Files(folder if folder.exists() else None)
+    """The public sets: in MODSTREAM_DATA_DIR, or else downloaded."""
+    folder = os.environ.get("MODSTREAM_DATA_DIR")
+    return Files(Path(folder) if folder else None)
 
 
 @cache

@@ -9,8 +9,9 @@ import pytest
 
 from modstream.features.events import Reader
 
-NOW = 1_790_000_000
-PAYLOADS = Path(__file__).parents[4] / "shared" / "data" / "payloads"
+NOW = 1_790_000_000from tests.public_data import DATA, needs_data
+
+PAYLOADS = DATA / "payloads"
 TEN = datetime(2026, 1, 2, 10, tzinfo=UTC)
 
 
@@ -157,7 +158,7 @@ def test_notices_and_keep_alives_are_counted_and_are_no_errors():
     assert (events.errors, events.notices) == ({}, {"limit": 1, "errors": 1, "empty": 3})
 
 
-@pytest.mark.skipif(not PAYLOADS.exists(), reason="the real payloads are not beside the checkout")
+@needs_data
 def test_of_the_real_payloads_only_the_broken_line_is_a_dead_letter():
     lines = [line for f in PAYLOADS.glob("*/*.json*") for line in f.read_bytes().splitlines()]
     events = read(*lines)

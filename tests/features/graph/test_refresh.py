@@ -1,5 +1,4 @@
 from contextlib import closing
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -20,8 +19,9 @@ from tests.features.graph.reference import (
     social_graph,
     unfollow,
 )
+from tests.public_data import DATA, needs_data
 
-GRAPHS = Path(__file__).parents[4] / "shared" / "data" / "graphs"
+GRAPHS = DATA / "graphs"
 FOLLOW = [f"follow_{name}" for name in CENTRALITIES]
 TRIANGLE = [follow("a", "b"), follow("b", "c"), follow("c", "a")]
 
@@ -66,7 +66,7 @@ def test_sampled_closeness_ranks_as_networkx_does(feed):
     assert_matches_networkx(feed, graph, sampled=True)
 
 
-@pytest.mark.skipif(not GRAPHS.exists(), reason="the real graphs are not here")
+@needs_data
 @pytest.mark.parametrize(
     "file",
     [

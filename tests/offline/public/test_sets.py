@@ -1,14 +1,11 @@
 import hashlib
-from pathlib import Path
 
 import pytest
 
 from modstream.features.errors import DataError
 from modstream.offline.public import SETS, Files, load, load_set, official_split
 from modstream.offline.public.files import sources
-
-DATA = Path(__file__).parents[4] / "shared/data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public sets are not here")
+from tests.public_data import DATA, needs_data
 
 
 def test_detox_takes_a_strict_majority_and_restores_line_breaks(tmp_path):
