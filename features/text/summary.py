@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..catalogue import Matrix
+from ..catalogue import COLUMN, Matrix
 from ..jit import bare_kernel, inline, inner
 from .dictionary import (
     FIRST_LEXICON,
@@ -21,6 +21,7 @@ from .tape import ALIEN, GUESSED, HAS_ACCENT, PICTURE, TITLE, WORD, Tape
 UNSCORED = ("", "no_text", "unreadable")
 NO_TEXT, UNREADABLE = 1, 2
 WORDS, UNKNOWN_WORDS, REASON = range(3)
+_OFFENSIVENESS = COLUMN["offensiveness"]
 _LEXICON_SPAN = 50  # tokens; a longer text's sums are scaled to this, to stay in a post's range
 
 
@@ -46,7 +47,7 @@ def summarise(
         start, stop = stop, offsets[row + 1]
         alien, foreign = _weigh_languages(known, tape, start, stop)
         tallies[REASON, row] = UNREADABLE if alien or foreign else NO_TEXT * (start == stop)
-        after_native, keep = False, True
+        after_native, keep, rudest = False, True, np.float32(0)
         for token in range(start, stop):
             entry, style = tape.entries[token], tape.styles[token]
             flags = _flags(known, tape, token)
@@ -67,6 +68,7 @@ def summarise(
             if flags & IN_LEXICON:
                 for column in range(values.shape[1]):
                     tweet[row, FIRST_LEXICON + column] += values[entry, column]
+                rudest = max(rudest, values[entry, _OFFENSIVENESS - FIRST_LEXICON])
             if not in_vocabulary:
                 if entry < 0:
                     write_grams(tape.spellings, ~int(entry), buckets, grams, unknown)
@@ -82,6 +84,8 @@ def summarise(
         if kept - offsets[row] > _LEXICON_SPAN:
             for column in range(values.shape[1]):
                 tweet[row, FIRST_LEXICON + column] *= _LEXICON_SPAN / (kept - offsets[row])
+            # Padding must not wash out an insult.
+            tweet[row, _OFFENSIVENESS] = max(tweet[row, _OFFENSIVENESS], rudest)
     return unknown
 
 

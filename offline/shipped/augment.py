@@ -61,7 +61,7 @@ def written(seed: int, evaluated: Collection[str]) -> pl.DataFrame:
     rng = random.Random(seed)
     drawn = (
         _certain(_filled(rng, frame), kind)
-        for kinds, draws in ((_PHRASES["frames"], 80), (_POSTS, 8))
+        for kinds, draws in ((_PHRASES["frames"], 120), (_POSTS, 8))
         for kind, frames in kinds.items()
         for frame in frames
         if fingerprint(frame) not in evaluated
@@ -77,18 +77,16 @@ def fragments(
 ) -> pl.DataFrame:
     """A few words from a post, for the teacher to label: they show which part of it is the abuse.
 
-    None names a group or comes from hate. The teacher would take the mere name for abuse, and
-    hate without a rude word for harmless.
+    None names a group, since the teacher cannot tell what is said of one from its mere name.
     """
     rng, rows = random.Random(seed), rows.filter(split="train")
-    posts = rows.select("text", pl.col("hate").fill_null(0) > 0.5).rows()
-    chances = (rows["abusive"].fill_null(0) + 0.3).to_list()
+    texts, chances = rows["text"].to_list(), (rows["abusive"].fill_null(0) + 0.3).to_list()
     found: dict[str, str] = {}
-    for text, hateful in rng.choices(posts, chances, k=count):
+    for text in rng.choices(texts, chances, k=count):
         words, size = text.split(), rng.choice((2, 3, 3, 4, 4, 5, 6, 7, 9, 12))
         start = rng.randint(0, max(0, len(words) - size))
         part = " ".join(words[start : start + size])
-        if not (hateful or IDENTITY.search(part) or (key := fingerprint(part)) in evaluated):
+        if (key := fingerprint(part)) not in evaluated and not IDENTITY.search(part):
             found.setdefault(key, part)
     return _made("fragments", ({"text": text} for text in found.values()))
 
@@ -120,19 +118,22 @@ def swapped(rng: random.Random, rows: pl.DataFrame) -> Iterator[Row]:
 
 def joined(rng: random.Random, rows: pl.DataFrame, count: int) -> Iterator[Row]:
     """Harmless posts end to end, half of them around an abusive one: length is no evidence."""
-    short = rows.filter(pl.col("text").str.len_chars() < 110)
-    harmless = short.filter(pl.col("abusive") < 0.03)["text"].to_list()
-    abusive = short.filter(
-        pl.col("abusive") > 0.95, ~pl.col("source").is_in(["dynahate", "hatemoji"])
+    harmless = rows.filter(pl.col("abusive") < 0.06)["text"].to_list()
+    abusive = rows.filter(
+        pl.col("abusive") > 0.9,
+        pl.col("text").str.len_chars() < 70,
+        ~pl.col("source").is_in(["dynahate", "hatemoji"]),
     )
     for number in range(count):
-        parts = rng.choices(harmless, k=rng.randint(1, 4))
-        if rng.random() < 0.2:
-            parts = [" ".join([rng.choice(_LISTS["good"] + _LISTS["nice"])] * rng.randint(2, 8))]
-        row = _certain(rng.choice(harmless))
+        words = " ".join(rng.choices(harmless, k=6)).split()
+        if rng.random() < 0.15:
+            words = [rng.choice(_LISTS["good"] + _LISTS["nice"])] * rng.randint(2, 40)
+        row = _certain(rng.choice(harmless)[:70])
         if number % 2:
             row = abusive.row(rng.randrange(abusive.height), named=True)
-        parts.insert(rng.randint(0, len(parts)), str(row["text"]))
+        # Training keeps one window of a text, and the abuse has to lie within it.
+        words.insert(rng.randint(0, 42), str(row["text"]))
+        parts = words[: max(rng.randint(0, 56), words.index(str(row["text"])) + 1)]
         yield {name: row[name] for name in _certain("")} | {"text": " ".join(parts)}
 
 
@@ -142,7 +143,7 @@ def augmented(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
     rows = rows.filter(split="train").select("source", *_certain(""))
     made = [
         _made("swapped", swapped(rng, rows.filter(pl.col("source") != "written"))),
-        _made("joined", joined(rng, rows, 8000)),
+        _made("joined", joined(rng, rows, 24_000)),
         _made("misspelt", misspelt(rng, rows, 20_000)),
     ]
     return pl.concat(made, how="diagonal")

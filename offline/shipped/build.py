@@ -30,14 +30,14 @@ from .words import Words, choose_words
 
 # Interleaving gives the text path every other batch, so two epochs are one pass for it.
 SETTINGS = Settings(
-    epochs=8, patience=8, batch=256, rate=3e-3, embedding_rate=3e-3, decay=True, bucket=20
+    epochs=10, patience=10, batch=256, rate=3e-3, embedding_rate=1e-3, decay=True, bucket=20
 )
 
 
 @dataclass(frozen=True)
 class Recipe:
     settings: Settings = SETTINGS
-    dropout: float = 0.2
+    dropout: float = 0.3
     recurrent_dropout: float = 0.5
     respell: float = 0.03
     fragments: int = 100_000

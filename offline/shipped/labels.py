@@ -5,14 +5,19 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import vstack
 from scipy.special import expit
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from .augment import IDENTITY
+from .corpus import FULLY_LABELLED
 from .teacher import HEADS, consult
 
 PARTS = ("abusive", "hate", "abusive_weight", "hate_weight")
 PROBED = "tweeteval_offensive"
+_TWO_SIDED = (*FULLY_LABELLED, "civil_toxic_spans")
 _MENTIONS = re.compile(r"(@\w+ )(?:\s*@\w+ )+")
 _LEARNT_WORDS = 56  # about as many as training keeps of a long text
 
@@ -30,17 +35,30 @@ def taught(rows: pl.DataFrame, cache: Path) -> pl.DataFrame:
     probe.fit(outputs[known], asked["abusive"].filter(known))
     head = dict(zip(HEADS, outputs.T, strict=False))
     abusive = expit(0.7 * probe.decision_function(outputs) + 0.3 * head["toxic"])
-    # It takes the mere name of a group for toxic. Its narrower heads are far less given to that.
+    abusive = np.where(known, abusive, 0.6 * abusive + 0.4 * _by_words(rows, texts))
+    # Both take the mere name of a group for abuse. The teacher's narrower heads seldom do.
     rude = expit(1 + np.max([head["obscene"], head["insult"], head["threat"]], axis=0))
     names_group = np.array([bool(IDENTITY.search(text)) for text in texts])
     opinions = asked.select(
         "index",
-        taught=np.where(names_group, np.minimum(abusive, rude), abusive).astype(float),
+        taught=np.where(names_group, np.minimum(abusive, rude), abusive),
         taught_hate=expit(head["identity_hate"]).astype(float),
     )
     return (
         rows.with_row_index().join(opinions, "index", "left", maintain_order="left").drop("index")
     )
+
+
+def _by_words(rows: pl.DataFrame, texts: list[str]) -> NDArray[np.float64]:
+    """A second opinion, from a linear model of the sets' own labels. It knows newer slang."""
+    # A set whose only labelled rows are abusive would teach it that set's subject.
+    rows = rows.filter(pl.col("source").is_in(_TWO_SIDED), split="train").drop_nulls("abusive")
+    grams = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    seen, shares = grams.fit_transform(rows["text"]), rows["abusive"].to_numpy()
+    # A soft label is the row once in each class, with its share as the weight.
+    model = LogisticRegression(C=8, solver="liblinear", random_state=0)
+    model.fit(vstack([seen, seen]), np.repeat([0, 1], rows.height), np.r_[1 - shares, shares])
+    return model.predict_proba(grams.transform(texts))[:, 1]
 
 
 def filled(rows: pl.DataFrame) -> pl.DataFrame:

@@ -3,14 +3,13 @@
 import json
 from collections import Counter
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
 from modstream.features.events import Reader
+from tests.public_data import DATA, needs_data
 
-NOW = 1_790_000_000from tests.public_data import DATA, needs_data
-
+NOW = 1_790_000_000
 PAYLOADS = DATA / "payloads"
 TEN = datetime(2026, 1, 2, 10, tzinfo=UTC)
 

@@ -104,6 +104,11 @@ def test_a_long_texts_lexicon_features_stay_in_a_posts_range(tokenizer):
     assert features(tokenizer, "good day " * 1000) == pytest.approx({"positive": 2 * 25})
 
 
+def test_padding_does_not_wash_out_offensiveness(tokenizer):
+    alone, padded = (features(tokenizer, "day " * count + "idiot") for count in (0, 1000))
+    assert padded["offensiveness"] == alone["offensiveness"]
+
+
 def test_no_texts(tokenizer):
     assert len(tokenizer([])) == 0
 

@@ -46,11 +46,9 @@ def test_nothing_is_made_from_a_validation_row(written):
     assert not made["text"].str.contains("zzz").any()
 
 
-def test_a_fragment_is_of_a_training_row_and_is_not_evaluated_on_hateful_or_about_a_group():
-    texts = ["one two three four five six muslims", "held out from training", "a hateful post"]
-    rows = pl.DataFrame(
-        {"text": texts, "split": ["train", "validation", "train"], "hate": [None, 0.0, 1.0]}
-    ).with_columns(abusive="hate")
+def test_a_fragment_is_of_a_training_row_and_is_neither_evaluated_on_nor_about_a_group():
+    texts = ["one two three four five six muslims", "held out from all training"]
+    rows = pl.DataFrame({"text": texts, "split": ["train", "validation"], "abusive": [None, 1.0]})
     found = augment.fragments(rows, 500, 0, {fingerprint("one two")})["text"].to_list()
     assert "two three" in found and "one two" not in found
     assert all(text in texts[0] and "muslims" not in text for text in found)
