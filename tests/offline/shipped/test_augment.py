@@ -39,11 +39,11 @@ def test_a_swap_changes_only_the_group():
 
 
 def test_nothing_is_made_from_a_validation_row(written):
-    held = written[:200].with_columns(text=pl.lit("zzz muslims"), split=pl.lit("validation"))
+    held = written[:200].with_columns(text=pl.lit("qxq muslims"), split=pl.lit("validation"))
     rows = pl.concat([written[::40], held]).with_columns(source=pl.lit("some set"))
     made = augment.augmented(rows, seed=0)
     assert set(made["source"]) == {"swapped", "joined", "misspelt"}
-    assert not made["text"].str.contains("zzz").any()
+    assert not made["text"].str.contains("qxq").any()
 
 
 def test_a_fragment_is_of_a_training_row_and_is_neither_evaluated_on_nor_about_a_group():
