@@ -61,7 +61,7 @@ def written(seed: int, evaluated: Collection[str]) -> pl.DataFrame:
     rng = random.Random(seed)
     drawn = (
         _certain(_filled(rng, frame), kind)
-        for kinds, draws in ((_PHRASES["frames"], 120), (_POSTS, 8))
+        for kinds, draws in ((_PHRASES["frames"], 80), (_POSTS, 8))
         for kind, frames in kinds.items()
         for frame in frames
         if fingerprint(frame) not in evaluated
@@ -70,25 +70,6 @@ def written(seed: int, evaluated: Collection[str]) -> pl.DataFrame:
     return _made(
         "written", (row for row in drawn if fingerprint(str(row["text"])) not in evaluated)
     )
-
-
-def fragments(
-    rows: pl.DataFrame, count: int, seed: int, evaluated: Collection[str]
-) -> pl.DataFrame:
-    """A few words from a post, for the teacher to label: they show which part of it is the abuse.
-
-    None names a group, since the teacher cannot tell what is said of one from its mere name.
-    """
-    rng, rows = random.Random(seed), rows.filter(split="train")
-    texts, chances = rows["text"].to_list(), (rows["abusive"].fill_null(0) + 0.3).to_list()
-    found: dict[str, str] = {}
-    for text in rng.choices(texts, chances, k=count):
-        words, size = text.split(), rng.choice((2, 3, 3, 4, 4, 5, 6, 7, 9, 12))
-        start = rng.randint(0, max(0, len(words) - size))
-        part = " ".join(words[start : start + size])
-        if (key := fingerprint(part)) not in evaluated and not IDENTITY.search(part):
-            found.setdefault(key, part)
-    return _made("fragments", ({"text": text} for text in found.values()))
 
 
 def typo(rng: random.Random, word: str) -> str:
@@ -124,13 +105,16 @@ def joined(rng: random.Random, rows: pl.DataFrame, count: int) -> Iterator[Row]:
         pl.col("text").str.len_chars() < 70,
         ~pl.col("source").is_in(["dynahate", "hatemoji"]),
     )
+    # The shortest insults are the easiest to bury, so they are drawn more often.
+    chances = (1 / (abusive["text"].str.len_chars() + 5) ** 2).cum_sum().to_list()
     for number in range(count):
         words = " ".join(rng.choices(harmless, k=6)).split()
         if rng.random() < 0.15:
             words = [rng.choice(_LISTS["good"] + _LISTS["nice"])] * rng.randint(2, 40)
         row = _certain(rng.choice(harmless)[:70])
         if number % 2:
-            row = abusive.row(rng.randrange(abusive.height), named=True)
+            (drawn,) = rng.choices(range(abusive.height), cum_weights=chances)
+            row = abusive.row(drawn, named=True)
         # Training keeps one window of a text, and the abuse has to lie within it.
         words.insert(rng.randint(0, 42), str(row["text"]))
         parts = words[: max(rng.randint(0, 56), words.index(str(row["text"])) + 1)]
@@ -143,7 +127,7 @@ def augmented(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
     rows = rows.filter(split="train").select("source", *_certain(""))
     made = [
         _made("swapped", swapped(rng, rows.filter(pl.col("source") != "written"))),
-        _made("joined", joined(rng, rows, 24_000)),
+        _made("joined", joined(rng, rows, 18_000)),
         _made("misspelt", misspelt(rng, rows, 20_000)),
     ]
     return pl.concat(made, how="diagonal")

@@ -22,7 +22,7 @@ from ..training.examples import Examples
 from ..training.loop import fit
 from ..training.progress import Progress
 from ..training.settings import Settings
-from .augment import augmented, fragments, written
+from .augment import augmented, written
 from .corpus import CLASSES, FULLY_LABELLED, read_corpus, reserved, without_leaks
 from .labels import PARTS, filled, taught
 from .tuning import calibrated, validation_figures
@@ -30,17 +30,16 @@ from .words import Words, choose_words
 
 # Interleaving gives the text path every other batch, so two epochs are one pass for it.
 SETTINGS = Settings(
-    epochs=10, patience=10, batch=256, rate=3e-3, embedding_rate=1e-3, decay=True, bucket=20
+    epochs=10, patience=10, batch=256, rate=3e-3, embedding_rate=1.5e-3, decay=True, bucket=20
 )
 
 
 @dataclass(frozen=True)
 class Recipe:
     settings: Settings = SETTINGS
-    dropout: float = 0.3
+    dropout: float = 0.2
     recurrent_dropout: float = 0.5
     respell: float = 0.03
-    fragments: int = 100_000
     window: int = 64
     metadata_bound: float = 1.0
     # Davidson's set would otherwise teach that a dialect is abuse.
@@ -126,14 +125,11 @@ def build(
     rows = without_leaks(corpus, evaluated)
     validation = rows.filter(split="validation")
     evaluated |= set(corpus.filter(pl.col("split") != "train")["key"])
-    learned, seed = ~pl.col("source").is_in(leave_out), recipe.settings.seed
-    parts = fragments(rows.filter(learned), recipe.fragments, seed, evaluated)
     progress.say("asking the teacher")
-    rows = filled(taught(pl.concat([rows, parts], how="diagonal"), cache)).filter(learned)
-    rows = pl.concat([rows, written(seed, evaluated)], how="diagonal")
+    rows = filled(taught(rows, cache)).filter(~pl.col("source").is_in(leave_out))
+    rows = pl.concat([rows, written(recipe.settings.seed, evaluated)], how="diagonal")
     progress.say("choosing the words")
-    # Fragments repeat their posts' words, and would make rare ones look common.
-    words = choose_words(rows.filter(pl.col("source") != "fragments", split="train"), files, cache)
+    words = choose_words(rows.filter(split="train"), files, cache)
     bundle = calibrated(train(rows, words, recipe, progress), validation)
     info = {
         "trained_on": sorted(set(rows["source"])),

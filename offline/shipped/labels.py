@@ -35,7 +35,7 @@ def taught(rows: pl.DataFrame, cache: Path) -> pl.DataFrame:
     probe.fit(outputs[known], asked["abusive"].filter(known))
     head = dict(zip(HEADS, outputs.T, strict=False))
     abusive = expit(0.7 * probe.decision_function(outputs) + 0.3 * head["toxic"])
-    abusive = np.where(known, abusive, 0.6 * abusive + 0.4 * _by_words(rows, texts))
+    abusive = np.where(known, abusive, (abusive + _by_words(rows, texts)) / 2)
     # Both take the mere name of a group for abuse. The teacher's narrower heads seldom do.
     rude = expit(1 + np.max([head["obscene"], head["insult"], head["threat"]], axis=0))
     names_group = np.array([bool(IDENTITY.search(text)) for text in texts])

@@ -44,11 +44,3 @@ def test_nothing_is_made_from_a_validation_row(written):
     made = augment.augmented(rows, seed=0)
     assert set(made["source"]) == {"swapped", "joined", "misspelt"}
     assert not made["text"].str.contains("qxq").any()
-
-
-def test_a_fragment_is_of_a_training_row_and_is_neither_evaluated_on_nor_about_a_group():
-    texts = ["one two three four five six muslims", "held out from all training"]
-    rows = pl.DataFrame({"text": texts, "split": ["train", "validation"], "abusive": [None, 1.0]})
-    found = augment.fragments(rows, 500, 0, {fingerprint("one two")})["text"].to_list()
-    assert "two three" in found and "one two" not in found
-    assert all(text in texts[0] and "muslims" not in text for text in found)
