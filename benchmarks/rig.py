@@ -1,5 +1,6 @@
 """Runs a contender on real Kafka and Redis, and measures it from outside."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -114,6 +115,7 @@ class Rig:
         warm_up, count = max(1, rate), int(rate * seconds)
         records = list(Workload(1 + warm_up + count, seed=1).records())
         sent, taken = np.zeros(len(records)), np.zeros(len(records))
+        gc.freeze()  # or this process's own pauses would count as the contender's
         with self.running(contender, self.topic()) as (topics, _):
             producer = self._cluster.producer(**{"linger.ms": 1})
             consumer = self._cluster.consumer(**{"enable.auto.commit": False})

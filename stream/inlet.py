@@ -92,6 +92,7 @@ class Inlet:
         self._confirmed: Offsets = {}
         self._reached: dict[int, float] = {}
         self._revoked = False  # during the present fetch
+        self._closed = 0.0  # when the last fetch ended
 
     def open(self, drain: Callable[[], None]) -> None:
         """`drain` confirms what is in flight, before partitions go to another worker."""
@@ -122,9 +123,9 @@ class Inlet:
         """A batch closes when it is full, or a short while after its first record."""
         if self._latest_id != self._topic_id:
             self._start_over(self._latest_id)
-        fetched: list[Message] = [] if busy else self._consumer.consume(1, IDLE_SECONDS)
-        if busy or fetched:
-            fetched += self._consumer.consume(self.size - len(fetched), self._wait)
+        fetched: list[Message]
+        fetched = self._consumer.consume(self.size, self._wait) if busy else self._gather()
+        self._closed = time.monotonic()
         messages = [message for message in fetched if message.error() is None]
         if len(messages) < len(fetched):
             self._heed([message.error() for message in fetched if message.error()])
@@ -140,6 +141,14 @@ class Inlet:
         arrived = np.where((stamps > 0) & (stamps < now), stamps, now).tolist()
         source = Source(self._topic_id, partitions, offsets, self._topic)
         return Batch(messages, [m.value() for m in messages], arrived, source)
+
+    def _gather(self) -> list[Message]:
+        consume = self._consumer.consume
+        if fetched := consume(1, 0):  # It came while the last batch was out, and has had its wait.
+            wait = max(0.0, self._closed + self._wait - time.monotonic())
+        else:
+            fetched, wait = consume(1, IDLE_SECONDS), self._wait
+        return fetched and fetched + consume(self.size - 1, wait)
 
     def _heed(self, errors: list[KafkaError]) -> None:
         for error in errors:
