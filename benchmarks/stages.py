@@ -1,6 +1,5 @@
 """The moderator's CPU time by stage, without Kafka, as the chart in docs/performance.md."""
 
-import gc
 import sys
 import time
 from unittest import mock
@@ -31,8 +30,7 @@ def measure(workload: Workload) -> tuple[np.ndarray, float]:
     """CPU µs an event: of each stage, and of the Redis server."""
     values, model = [value for _, value in workload.records()], Classifier.load()
     model.score(["a plain sentence"])
-    gc.freeze()
-    gc.set_threshold(100_000)
+    moderator.collect_rarely()
     seconds = np.zeros(len(TITLES))
     with throwaway_redis() as url, mock.patch.object(moderator, "perf_counter", time.thread_time):
         store = Store(Connection(url), "stages")

@@ -1,5 +1,6 @@
 """One batch's way: records in, labelled events out."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -94,3 +95,9 @@ class Moderator:
         return Outcome(
             output, events, model.classes, judged, reading, state, np.diff(clock).tolist()
         )
+
+
+def collect_rarely() -> None:
+    """For a process that has loaded all it needs. A batch makes many objects, and no cycles."""
+    gc.freeze()
+    gc.set_threshold(100_000)

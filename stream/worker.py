@@ -1,7 +1,6 @@
 """Puts a worker together, and runs it."""
 
 import asyncio
-import gc
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from .inlet import Inlet, place_group
 from .judge import Judge
 from .kafka import Cluster
 from .metrics import Metrics
-from .moderator import Moderator
+from .moderator import Moderator, collect_rarely
 from .outlet import Outlet
 from .pump import Pump
 from .reload import Reloader
@@ -76,9 +75,7 @@ def run(
         chores.append((1.0, refresher.tick))
         metrics.graph_age = lambda: refresher.age
 
-    # A batch makes many small objects and no cycles, so frequent collections find nothing.
-    gc.freeze()
-    gc.set_threshold(100_000)
+    collect_rarely()
     log.info("the model is %s, and the policy %s", moderator.model.name, moderator.policy.version)
     try:
         asyncio.run(serve(pump, judge, chores, settings.http))

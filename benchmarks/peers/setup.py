@@ -1,6 +1,5 @@
 """What the peers share with the product: its weights, feature code, store and verdicts."""
 
-import gc
 import os
 from collections.abc import Callable
 
@@ -8,7 +7,7 @@ from modstream.features.store.connection import Connection
 from modstream.features.store.store import Store
 from modstream.model import Classifier
 from modstream.model.bundle import Bundle
-from modstream.stream.moderator import Moderator
+from modstream.stream.moderator import Moderator, collect_rarely
 from modstream.stream.policy import Policy
 
 BROKERS, REDIS, GROUP, INPUT, OUTPUT = (
@@ -20,6 +19,5 @@ BROKERS, REDIS, GROUP, INPUT, OUTPUT = (
 def moderator(engine: Callable) -> Moderator:
     model = Classifier(Bundle.load(None), engine=engine)
     model.score(["a plain sentence"])
-    gc.freeze()  # the product's own setting
-    gc.set_threshold(100_000)
+    collect_rarely()
     return Moderator(model, Policy.load(None, model), Store(Connection(REDIS), GROUP))

@@ -41,7 +41,7 @@ def score(
     from ...features.events import Reader
     from ...model.registry import load_model
     from ...offline.records import Chunk, RecordFile
-    from ...stream.moderator import Moderator
+    from ...stream.moderator import Moderator, collect_rarely
     from ...stream.policy import Policy
 
     if text is not None and file:
@@ -58,6 +58,7 @@ def score(
         chunks = source.completed()
     else:
         chunks = [Chunk([1], [{"id": "1", "text": text.encode(errors="replace").decode()}])]
+    collect_rarely()
     out, failed = sys.stdout.buffer, False
     for lines, records, features in chunks:
         outcome = moderator.moderate(records, [time.time()] * len(records), given=features)
