@@ -99,7 +99,7 @@ def swapped(rng: random.Random, rows: pl.DataFrame) -> Iterator[Row]:
 
 def joined(rng: random.Random, rows: pl.DataFrame, count: int) -> Iterator[Row]:
     """Harmless posts end to end, half of them around an abusive one: length is no evidence."""
-    harmless = rows.filter(pl.col("abusive") < 0.06)["text"].to_list()
+    harmless: list[str] = rows.filter(pl.col("abusive") < 0.06)["text"].to_list()
     abusive = rows.filter(
         pl.col("abusive") > 0.9,
         pl.col("text").str.len_chars() < 70,
@@ -108,7 +108,7 @@ def joined(rng: random.Random, rows: pl.DataFrame, count: int) -> Iterator[Row]:
     # The shortest insults are the easiest to bury, so they are drawn more often.
     chances = (1 / (abusive["text"].str.len_chars() + 5) ** 2).cum_sum().to_list()
     for number in range(count):
-        words: list[str] = " ".join(rng.choices(harmless, k=6)).split()
+        words = " ".join(rng.choices(harmless, k=6)).split()
         if rng.random() < 0.15:
             words = [rng.choice(_LISTS["good"] + _LISTS["nice"])] * rng.randint(2, 40)
         row = _certain(rng.choice(harmless)[:70])
