@@ -55,5 +55,7 @@ def counts(pipeline):
                 account["posts"] = int(np.frombuffer(fields[b"h"], HISTORY)["posts"][0])
             if b"n" in fields:
                 account["degrees"] = np.frombuffer(fields[b"n"], COUNTS)["degrees"].tobytes()
-            accounts[key] = account
+            # An account that only an erased one mentioned is left empty, until a refresh sweeps it.
+            if account.keys() - {"degrees"} or any(account.get("degrees", b"")):
+                accounts[key] = account
     return accounts
