@@ -52,9 +52,8 @@ def soak(pipeline: Pipeline, worker: Worker, seconds: int, rate: int) -> tuple[i
         producer.poll(0)
         if tick % (SAMPLE_SECONDS * TICKS_A_SECOND) == 0:
             lag = worker.metric("lag_records") or 0
-            memory = (
-                process.memory_info()
-            )  # less libraries' pages, whose eviction would hide a leak
+            memory = process.memory_info()
+            # Less libraries' pages, whose eviction would hide a leak.
             megabytes.append((memory.rss - memory.shared) / 1e6)
             if tick % (60 * TICKS_A_SECOND) == 0:
                 minute = tick // (60 * TICKS_A_SECOND)

@@ -186,8 +186,8 @@ def numbers(cells: pl.Series, whole: bool = False) -> pl.Series:
     values = cells.cast(pl.Float64, strict=False)
     spelt = values.is_null() | cells.str.contains(".", literal=True) if whole else values.is_null()
     rows = (spelt & cells.is_not_null()).arg_true()
-    numbers = [_number(cell, whole) for cell in cells[rows]]
-    return values.scatter(rows, pl.Series(numbers, dtype=pl.Float64))
+    read = [_number(cell, whole) for cell in cells[rows]]
+    return values.scatter(rows, pl.Series(read, dtype=pl.Float64))
 
 
 @lru_cache(4096)

@@ -123,8 +123,7 @@ class Inlet:
         """A batch closes when it is full, or a short while after its first record."""
         if self._latest_id != self._topic_id:
             self._start_over(self._latest_id)
-        fetched: list[Message]
-        fetched = self._consumer.consume(self.size, self._wait) if busy else self._gather()
+        fetched = self._gather(busy)
         self._closed = time.monotonic()
         messages = [message for message in fetched if message.error() is None]
         if len(messages) < len(fetched):
@@ -142,8 +141,10 @@ class Inlet:
         source = Source(self._topic_id, partitions, offsets, self._topic)
         return Batch(messages, [m.value() for m in messages], arrived, source)
 
-    def _gather(self) -> list[Message]:
+    def _gather(self, busy: bool) -> list[Message]:
         consume = self._consumer.consume
+        if busy:
+            return consume(self.size, self._wait)
         if fetched := consume(1, 0):  # It came while the last batch was out, and has had its wait.
             wait = max(0.0, self._closed + self._wait - time.monotonic())
         else:

@@ -26,7 +26,8 @@ def taught(rows: pl.DataFrame, cache: Path) -> pl.DataFrame:
     """Adds the teacher's `taught` (abusive) and `taught_hate` where a training row needs them."""
     probed = pl.col("source") == PROBED
     wanted = (pl.col("split") == "train") & (probed | pl.col("abusive").is_null())
-    asked = rows.with_row_index().filter(wanted)
+    rows = rows.with_row_index()
+    asked = rows.filter(wanted)
     texts = [" ".join(_MENTIONS.sub(r"\1", t).split()[:_LEARNT_WORDS]) for t in asked["text"]]
     outputs = consult(texts, cache)
     # The teacher learned Wikipedia's idea of toxic. A linear probe moves it toward that of tweets.
@@ -44,9 +45,7 @@ def taught(rows: pl.DataFrame, cache: Path) -> pl.DataFrame:
         taught=np.where(names_group, np.minimum(abusive, rude), abusive),
         taught_hate=expit(head["identity_hate"]).astype(float),
     )
-    return (
-        rows.with_row_index().join(opinions, "index", "left", maintain_order="left").drop("index")
-    )
+    return rows.join(opinions, "index", "left", maintain_order="left").drop("index")
 
 
 def _by_words(rows: pl.DataFrame, texts: list[str]) -> NDArray[np.float64]:
